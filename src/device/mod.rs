@@ -1,0 +1,168 @@
+//! Back ends. They move bytes and run code; every rule of mapping lives above them.
+
+pub(crate) mod cuda;
+
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::QueueId;
+use crate::error::{Error, Fault, Result};
+use crate::event::Geometry;
+
+/// An open device. The heap is separate because only the holder of the table's lock uses it.
+pub(crate) struct Backend {
+    pub device: Arc<dyn Device>,
+    pub heap: Box<dyn Heap>,
+}
+
+/// The queue that an operation joins. With `None` it has taken effect, as far as any later
+/// operation can tell, when the call returns.
+pub(crate) type Stream = Option<QueueId>;
+
+/// Copies and launches. Ranges lie in memory that the heap handed out, or that the user vouches for.
+pub(crate) trait Device: Any + Send + Sync {
+    fn description(&self) -> Description;
+
+    /// `bytes` has been read when this returns.
+    fn upload(&self, bytes: &[u8], to: DeviceAddr, stream: Stream) -> Result<()>;
+
+    /// `bytes` has been written when this returns.
+    fn download(&self, from: DeviceAddr, bytes: &mut [u8], stream: Stream) -> Result<()>;
+
+    fn copy(&self, from: DeviceRange, to: DeviceAddr, stream: Stream) -> Result<()>;
+
+    fn fill(&self, range: DeviceRange, byte: u8, stream: Stream) -> Result<()>;
+
+    /// Marks memory that was allocated without a copy, where that helps to expose mistakes.
+    fn poison(&self, _range: DeviceRange) {}
+
+    /// Calls the device's version of the function, with a pointer to a copy of the arguments.
+    fn launch(&self, launch: &Launch<'_>, stream: Stream) -> Result<(), Failure>;
+
+    /// Called before the program gets a device address, which code that we cannot see may then use.
+    fn expose(&self, _range: DeviceRange) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether `address` lies in this device's memory, allocated or not.
+    fn owns(&self, address: DeviceAddr) -> bool;
+
+    /// Where this process can read and write `range` directly, if it can.
+    fn window(&self, _range: DeviceRange) -> Option<NonNull<u8>> {
+        None
+    }
+
+    /// The device's own queues. Without them the runtime holds work back until a wait, and never
+    /// passes a stream.
+    fn streams(&self) -> Option<&dyn Streams> {
+        None
+    }
+}
+
+/// Queues that run by themselves.
+pub(crate) trait Streams {
+    fn finish(&self, queue: QueueId) -> Result<(), Failure>;
+
+    fn is_idle(&self, queue: QueueId) -> Result<bool, Failure>;
+
+    /// Later work on `waiter` starts only after the work that is now on `awaited`.
+    fn order(&self, waiter: QueueId, awaited: QueueId) -> Result<()>;
+}
+
+/// Device memory, and the places in it that belong to the program's static variables.
+pub(crate) trait Heap: Send + Sync {
+    /// Fails with `OutOfMemory`, whose `largest` the runtime fills in.
+    fn allocate(&mut self, request: Request) -> Result<DeviceAddr>;
+
+    /// `range` has the address and the length of an earlier request.
+    fn free(&mut self, range: DeviceRange);
+
+    fn usage(&self) -> Usage;
+
+    /// The declared variables of code that was loaded since the last call. It is called for most
+    /// constructs, with an address in the code that they came from, so it must be cheap.
+    fn new_variables(&mut self, _code: HostAddr) -> Result<Vec<Variable>> {
+        Ok(Vec::new())
+    }
+
+    /// What device code expects of a static variable that is about to be mapped.
+    fn home(&mut self, _host: HostRange) -> Result<Option<Home>> {
+        Ok(None)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Request {
+    /// Not zero.
+    pub len: usize,
+    /// A power of two.
+    pub align: usize,
+    /// Give it pages of its own, so that a use after its free can be trapped.
+    pub isolated: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Usage {
+    pub in_use: usize,
+    pub capacity: usize,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Description {
+    pub name: String,
+    pub vendor: String,
+    pub driver: String,
+}
+
+/// A variable that is declared for the device.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Variable {
+    pub host: HostRange,
+    pub device: DeviceAddr,
+}
+
+/// How device code finds a static variable that is not in the table.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Home {
+    /// It has a fixed place, and the variable is known not to be declared.
+    Twin(DeviceAddr),
+    /// It has a fixed place, and may be declared: the compiler recorded no list.
+    MaybeDeclared(DeviceAddr),
+    /// It reads the address of the variable that starts at `base` from `cell`.
+    Linked { base: HostAddr, cell: DeviceAddr },
+}
+
+pub(crate) struct Launch<'a> {
+    /// The host's version of the function.
+    pub entry: HostAddr,
+    pub arguments: &'a [usize],
+    pub geometry: Geometry,
+}
+
+/// Why a region did not finish. The runtime works out the cause from its table.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// It touched memory that it may not.
+    BadAddress {
+        address: usize,
+        fault: Fault,
+    },
+    /// It followed a pointer that was made of the poison fill.
+    PoisonedPointer {
+        fault: Fault,
+    },
+    /// It stopped for another reason, or for one that the device cannot tell more of.
+    Crashed {
+        reason: String,
+        fault: Option<Fault>,
+    },
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Other(error)
+    }
+}

@@ -1,0 +1,5 @@
+//! The `offmap` command.
+
+fn main() -> std::process::ExitCode {
+    offmap::cli::main()
+}

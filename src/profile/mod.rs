@@ -1,0 +1,1 @@
+//! Where the data goes: the summary, the profile, the trace and the page.
