@@ -1,7 +1,7 @@
 //! The one stream of events that logs, profiles, traces and checks all read.
 
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
-use crate::construct::{Construct, Site};
+use crate::construct::{Construct, QueueId, Site};
 use crate::error::Error;
 use crate::snapshot::BlockInfo;
 
@@ -16,9 +16,16 @@ pub(crate) trait WarningSink: Send + Sync {
     fn warn(&self, warning: &Error, construct: &Construct, device: usize);
 }
 
-#[derive(Clone, Copy, Debug)]
+/// A look at a device's memory, for a reader that wants to know what a region changed.
+pub(crate) trait DeviceMemory {
+    /// Shows `range` as it is after the work on `queue`, in order, in one piece or several.
+    fn inspect(&self, range: DeviceRange, queue: Option<QueueId>, visit: &mut dyn FnMut(&[u8]));
+}
+
+#[derive(Clone, Copy)]
 pub(crate) struct Event<'a> {
     pub device: usize,
+    pub memory: &'a dyn DeviceMemory,
     /// The construct that asked for this. Queued work keeps the construct that queued it.
     pub construct: &'a Construct,
     pub kind: EventKind<'a>,
@@ -78,6 +85,8 @@ pub(crate) enum EventKind<'a> {
     },
     /// A device address was handed to the program, which may use it where we cannot see.
     Exposed(DeviceAddr),
+    /// Any region may use this memory without naming it: it is an attached target, or a static.
+    Reachable(DeviceAddr),
     /// A region, when it runs.
     Launch(Phase, Region<'a>),
     /// The host waits for `construct.queue`, or for every queue if that is `None`.

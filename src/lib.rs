@@ -13,6 +13,8 @@ mod options;
 mod policy;
 mod snapshot;
 
+mod mapping;
+
 mod device;
 
 mod profile;

@@ -44,6 +44,10 @@ pub struct BlockInfo {
 }
 
 impl BlockInfo {
+    pub(crate) const fn translate(&self, address: HostAddr) -> DeviceAddr {
+        self.device.wrapping_add(address.offset_from(self.host.start()))
+    }
+
     pub(crate) fn device_range(&self) -> DeviceRange {
         DeviceRange::new(self.device, self.host.len())
     }
@@ -103,6 +107,21 @@ pub struct PointerInfo {
     pub state: PointerState,
     /// The attach.
     pub attached_at: Site,
+    /// How far past the pointer's value the mapped section starts.
+    pub(crate) bias: usize,
+    /// Attaches that a reset has cancelled, and whose detaches are still to come.
+    pub(crate) forgiven: u32,
+}
+
+impl PointerInfo {
+    /// The start of the section that it was attached to.
+    pub(crate) const fn host_target(&self) -> HostAddr {
+        self.host_value.wrapping_add(self.bias)
+    }
+
+    pub(crate) const fn device_target(&self) -> DeviceAddr {
+        self.device_value.wrapping_add(self.bias)
+    }
 }
 
 /// Everything that is mapped on one device, in order of host address.
@@ -117,7 +136,7 @@ pub struct Listing {
 
 impl std::fmt::Display for Listing {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mut pointers = self.pointers.iter().peekable();
+        let mut pointers = self.pointers.iter().filter(|pointer| pointer.count > 0).peekable();
         for BlockInfo { host, device, lifetime, counts, .. } in &self.blocks {
             let Counts { structured, dynamic } = counts;
             write!(f, "{host} -> {device}  structured {structured}, dynamic {dynamic}")?;

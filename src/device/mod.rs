@@ -1,6 +1,7 @@
 //! Back ends. They move bytes and run code; every rule of mapping lives above them.
 
 pub(crate) mod cuda;
+pub(crate) mod pool;
 
 use std::any::Any;
 use std::ptr::NonNull;
@@ -41,6 +42,11 @@ pub(crate) trait Device: Any + Send + Sync {
     /// Calls the device's version of the function, with a pointer to a copy of the arguments.
     fn launch(&self, launch: &Launch<'_>, stream: Stream) -> Result<(), Failure>;
 
+    /// The shape that [`Self::launch`] will give the region.
+    fn geometry(&self, launch: &Launch<'_>) -> Geometry {
+        launch.geometry
+    }
+
     /// Called before the program gets a device address, which code that we cannot see may then use.
     fn expose(&self, _range: DeviceRange) -> Result<()> {
         Ok(())
@@ -78,6 +84,9 @@ pub(crate) trait Heap: Send + Sync {
 
     /// `range` has the address and the length of an earlier request.
     fn free(&mut self, range: DeviceRange);
+
+    /// While something observes: the requests that one construct is about to make, in order.
+    fn announce(&mut self, _requests: &[Request]) {}
 
     fn usage(&self) -> Usage;
 

@@ -1,0 +1,315 @@
+//! Aiming the device copies of pointers at the device copies of their targets.
+
+use super::block::BlockId;
+use super::clause::{Clause, Pointer, Role};
+use super::layout::Layout;
+use super::plan::{Plan, Request, Scope, Step, Storage};
+use super::rules::Attaching;
+use super::table::Table;
+use crate::address::{DeviceAddr, HostAddr, HostRange};
+use crate::construct::Site;
+use crate::error::{Departure, ErrorKind, Result};
+use crate::policy::PointerUpdate;
+use crate::snapshot::{BlockInfo, PointerInfo, PointerState};
+
+pub(super) struct Attached {
+    pub device_slot: DeviceAddr,
+    /// Whether the counter moved, so that a region owes a detach.
+    pub counted: bool,
+}
+
+/// How many of a clause's pointers a launch compares with their shadows. A launch must stay cheap
+/// when a block holds a million.
+const AUDITED_POINTERS: usize = 64;
+
+impl Table {
+    /// Under the policy `error`, fails if an attach of this construct would find its pointer changed.
+    pub(super) fn refuse_retargeting(&self, request: &Request<'_>, layout: &Layout) -> Result<()> {
+        if request.policy != PointerUpdate::Error {
+            return Ok(());
+        }
+        for clause in request.clauses {
+            let Clause::Attach { pointer, .. } = *clause else { continue };
+            let Some(shadow) = self.pointer(pointer.slot).filter(PointerInfo::is_in_force) else {
+                continue;
+            };
+            let target_is_new = layout.will_create(pointer.target());
+            if target_is_new || !shadow.matches(pointer.value, self.device_value(pointer)) {
+                let (target, targets) = (pointer.value, self.targets(&shadow, pointer.target()));
+                return Err(
+                    ErrorKind::PointerRetargeted { pointer: shadow, target, targets }.into()
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// What the pointer's device copy should hold. `None` if its target is absent.
+    fn device_value(&self, pointer: Pointer) -> Option<DeviceAddr> {
+        if pointer.value.is_null() {
+            return Some(DeviceAddr::NULL);
+        }
+        self.holding(pointer.target()).map(|id| self.block(id).translate(pointer.value))
+    }
+
+    /// The blocks of a changed pointer's old and new targets.
+    fn targets(&self, shadow: &PointerInfo, new: HostAddr) -> [Option<BlockInfo>; 2] {
+        [shadow.host_target(), new].map(|target| self.find(HostRange::new(target, 1)))
+    }
+
+    pub(super) fn attach(
+        &mut self,
+        pointer: Pointer,
+        optional: bool,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) -> Attached {
+        let Pointer { slot, value, .. } = pointer;
+        let counts = request.rules.attaching == Attaching::Counted;
+        let Some(parent) = self.enclosing(HostRange::pointer_at(slot)) else {
+            if counts {
+                plan.depart(request.rules, Departure::AttachAbsentPointer { slot });
+            }
+            return Attached { device_slot: DeviceAddr::new(slot.get()), counted: false };
+        };
+        let device_slot = self.block(parent).translate(slot);
+        let shadow = self.block(parent).shadowed.then(|| self.pointer(slot)).flatten();
+        let target = self.holding(pointer.target());
+        let is_new = |id: BlockId| self.block(id).born == self.clock;
+        let aimed = shadow.is_some_and(|shadow| shadow.is_in_force());
+
+        let refusal = if target.is_none() && !value.is_null() {
+            if counts && !optional {
+                plan.depart(
+                    request.rules,
+                    Departure::AttachAbsentTarget { slot, target: pointer.target() },
+                );
+            }
+            Some(PointerState::TargetAbsent)
+        } else if !counts && !aimed && !is_new(parent) && !target.is_some_and(is_new) {
+            Some(PointerState::BothPresent)
+        } else {
+            None
+        };
+        if let Some(state) = refusal {
+            if !shadow
+                .is_some_and(|shadow| aimed || matches!(shadow.state, PointerState::Dangling(_)))
+            {
+                self.record(
+                    parent,
+                    PointerInfo {
+                        state,
+                        ..PointerInfo::new(pointer, DeviceAddr::NULL, request.site)
+                    },
+                );
+            }
+            return Attached { device_slot, counted: false };
+        }
+
+        if value.is_null() && !optional {
+            plan.depart(request.rules, Departure::AttachNull { slot });
+        }
+        let device_value = target.map_or(DeviceAddr::NULL, |id| self.block(id).translate(value));
+        let fresh =
+            PointerInfo { count: 1, ..PointerInfo::new(pointer, device_value, request.site) };
+        let (record, store) = match shadow.filter(|_| aimed) {
+            None => (fresh, true),
+            Some(shadow) => self.attach_again(shadow, fresh, request, plan),
+        };
+        self.record(parent, record);
+        if store {
+            plan.steps.push(Step::Store { slot, at: device_slot, value: device_value });
+            if let Some(id) = target {
+                self.block_mut(id).aimed_from = slot;
+            }
+        }
+        Attached { device_slot, counted: true }
+    }
+
+    /// The shadow after another attach, and whether the device pointer is written.
+    fn attach_again(
+        &self,
+        shadow: PointerInfo,
+        fresh: PointerInfo,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) -> (PointerInfo, bool) {
+        let count = shadow.count.saturating_add(1);
+        if request.policy == PointerUpdate::Ignore && shadow.count > 0 {
+            return (PointerInfo { count, ..shadow }, false);
+        }
+        if shadow.matches(fresh.host_value, Some(fresh.device_value)) {
+            // The shadow cannot see what device code stored there, so a counted attach writes anyway.
+            return (
+                PointerInfo { count, ..shadow },
+                request.rules.attaching == Attaching::Counted,
+            );
+        }
+        if shadow.count > 0 {
+            let (target, targets) = (fresh.host_value, self.targets(&shadow, fresh.host_target()));
+            plan.depart(request.rules, Departure::Reattached { pointer: shadow, target, targets });
+        }
+        match request.policy {
+            PointerUpdate::Reset => (
+                PointerInfo { forgiven: shadow.forgiven.saturating_add(shadow.count), ..fresh },
+                true,
+            ),
+            _ => (PointerInfo { count, ..fresh }, true),
+        }
+    }
+
+    /// Returns `false` if the program detaches what it never attached.
+    pub(super) fn detach(
+        &mut self,
+        slot: HostAddr,
+        finalize: bool,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) -> bool {
+        let counts = request.rules.attaching == Attaching::Counted;
+        let Some(parent) = self.enclosing(HostRange::pointer_at(slot)) else { return !counts };
+        let (at, host_freed) = (self.block(parent).translate(slot), self.block(parent).host_freed);
+        let Some(shadow) = self.shadows.get_mut(slot) else { return !counts };
+        if shadow.count == 0 {
+            let expected = shadow.forgiven > 0 || shadow.state == PointerState::TargetAbsent;
+            shadow.forgiven = shadow.forgiven.saturating_sub(1);
+            return expected || !counts;
+        }
+        shadow.count = if finalize { 0 } else { shadow.count - 1 };
+        if shadow.count == 0 && counts {
+            shadow.state = PointerState::Detached(request.site);
+            if !host_freed {
+                plan.steps.push(Step::Restore { slot, at });
+            }
+        }
+        true
+    }
+
+    /// Aims a compiler's pointer at its target. With no target there, it keeps its host value.
+    pub(super) fn redirect(
+        &mut self,
+        pointer: Pointer,
+        even_if_null: bool,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) {
+        let Pointer { slot, value, .. } = pointer;
+        let Some(parent) = self.enclosing(HostRange::pointer_at(slot)) else { return };
+        let block = self.block(parent);
+        if value.is_null() && !even_if_null && block.born != self.clock {
+            return;
+        }
+        let target = self.pointed_to(pointer.target()).filter(|_| !value.is_null());
+        let device_value =
+            target.map_or(DeviceAddr::new(value.get()), |id| self.block(id).translate(value));
+        plan.steps.push(Step::Store { slot, at: block.translate(slot), value: device_value });
+        // Inside the user's own data it could be copied back, and must then be kept.
+        if block.role == Role::User && request.rules.copies_keep_pointers && target.is_some() {
+            let count = self.pointer(slot).map_or(0, |shadow| shadow.count);
+            self.record(
+                parent,
+                PointerInfo { count, ..PointerInfo::new(pointer, device_value, request.site) },
+            );
+        }
+    }
+
+    fn record(&mut self, parent: BlockId, shadow: PointerInfo) {
+        self.block_mut(parent).shadowed = true;
+        self.shadows.set(shadow);
+    }
+
+    /// The block is about to go. If a pointer is still attached to it, makes any use of that fault.
+    pub(super) fn mark_dangling(
+        &mut self,
+        id: BlockId,
+        site: Site,
+        storage: &impl Storage,
+        plan: &mut Plan,
+    ) {
+        let (slot, departing) = (self.block(id).aimed_from, self.block(id).device_range());
+        if slot.is_null() {
+            return;
+        }
+        let Some(shadow) = self.shadows.get_mut(slot) else { return };
+        if shadow.state != PointerState::Attached || !departing.contains(shadow.device_target()) {
+            return;
+        }
+        shadow.state = PointerState::Dangling(site);
+        if let Some(value) = storage.tombstone(shadow.device_value)
+            && let Some(parent) = self.holding(slot).map(|parent| self.block(parent))
+            && !parent.is_unreferenced()
+        {
+            plan.steps.push(Step::Store { slot, at: parent.translate(slot), value });
+        }
+    }
+
+    /// The attached pointers, in data that a region names, that the host has since aimed at other
+    /// mapped data, or whose targets it has freed. Each comes with the device value that would
+    /// match the host's.
+    pub fn changed_pointers(
+        &self,
+        scope: &Scope,
+        read: impl Fn(HostAddr) -> HostAddr,
+    ) -> Vec<(ErrorKind, DeviceAddr, Option<DeviceAddr>)> {
+        let mut changed = Vec::new();
+        for hold in &scope.holds {
+            let parent = self.block(hold.block);
+            if !parent.shadowed || parent.host_freed {
+                continue;
+            }
+            let named = if hold.range.is_empty() { parent.host } else { hold.range };
+            for shadow in self.pointers_in(named).take(AUDITED_POINTERS) {
+                if shadow.state != PointerState::Attached || scope.attached.contains(&shadow.slot) {
+                    continue;
+                }
+                let value = read(shadow.slot);
+                if value == shadow.host_value || value.is_null() {
+                    continue;
+                }
+                let pointer = Pointer { slot: shadow.slot, value, bias: shadow.bias };
+                let targets @ [old, new] = self.targets(&shadow, pointer.target());
+                if new.is_some() || old.is_some_and(|old| old.host_freed_at.is_some()) {
+                    let warning =
+                        ErrorKind::PointerChanged { pointer: shadow, target: value, targets };
+                    changed.push((
+                        warning,
+                        parent.translate(shadow.slot),
+                        self.device_value(pointer),
+                    ));
+                }
+            }
+        }
+        changed
+    }
+}
+
+impl PointerInfo {
+    fn new(
+        Pointer { slot, value, bias }: Pointer,
+        device_value: DeviceAddr,
+        attached_at: Site,
+    ) -> Self {
+        let state = PointerState::Attached;
+        Self {
+            slot,
+            host_value: value,
+            device_value,
+            count: 0,
+            state,
+            attached_at,
+            bias,
+            forgiven: 0,
+        }
+    }
+
+    /// Whether an attach has to reckon with this one.
+    fn is_in_force(&self) -> bool {
+        self.count > 0 || self.state == PointerState::Attached
+    }
+
+    fn matches(&self, host_value: HostAddr, device_value: Option<DeviceAddr>) -> bool {
+        self.state == PointerState::Attached
+            && self.host_value == host_value
+            && Some(self.device_value) == device_value
+    }
+}

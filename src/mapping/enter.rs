@@ -1,0 +1,274 @@
+//! Entering data: at the start of a region, or by an `enter data`.
+
+use super::block::{Backing, Block, BlockId, Reference};
+use super::clause::{Clause, Copying, Data, Pointer, Presence, Role};
+use super::layout::{Found, Layout};
+use super::plan::{Hold, Plan, Request, Scope, Step, Storage};
+use super::table::{SharedAllocation, Table};
+use crate::address::{DeviceAddr, HostAddr, HostRange};
+use crate::error::{Departure, ErrorKind, Result};
+use crate::event::{Direction, EventKind};
+use crate::snapshot::Lifetime;
+
+impl Table {
+    /// Takes dynamic references. Only the scope's words are of use afterwards.
+    pub fn enter(
+        &mut self,
+        request: &Request<'_>,
+        storage: &mut impl Storage,
+        plan: &mut Plan,
+        scope: &mut Scope,
+    ) -> Result<()> {
+        Entry { table: self, request, reference: Reference::Dynamic, plan, scope }.run(storage)
+    }
+
+    /// Takes structured references, which [`Self::end`] gives back.
+    pub fn begin(
+        &mut self,
+        request: &Request<'_>,
+        storage: &mut impl Storage,
+        plan: &mut Plan,
+        scope: &mut Scope,
+    ) -> Result<()> {
+        Entry { table: self, request, reference: Reference::Structured, plan, scope }.run(storage)
+    }
+
+    /// Does all of [`Self::enter`] through shared access, if that only has to raise a count.
+    #[inline]
+    pub fn try_enter(&self, data: &Data) -> Option<DeviceAddr> {
+        let plain = data.copy_in != Copying::Always
+            && matches!(data.presence, Presence::Any | Presence::Required);
+        let block = self.block(self.enclosing(data.range)?);
+        (plain && !block.host_freed && block.try_acquire())
+            .then(|| block.translate(data.range.start()))
+    }
+}
+
+struct Entry<'a> {
+    table: &'a mut Table,
+    request: &'a Request<'a>,
+    reference: Reference,
+    plan: &'a mut Plan,
+    scope: &'a mut Scope,
+}
+
+impl Entry<'_> {
+    fn run(&mut self, storage: &mut impl Storage) -> Result<()> {
+        let mut layout = Layout::default();
+        layout.survey(self.table, self.request, self.reference, storage)?;
+        self.table.refuse_retargeting(self.request, &layout)?;
+        layout.allocate(self.request, storage)?;
+
+        // Nothing fails from here on.
+        self.table.clock += 1;
+        self.create_blocks(&layout);
+        for (clause, &found) in self.request.clauses.iter().zip(&layout.found) {
+            let word = self.map(clause, found, storage);
+            self.scope.words.push(word);
+        }
+        // Pointers come after every copy, so the order of clauses does not matter.
+        for (index, clause) in self.request.clauses.iter().enumerate() {
+            self.aim(index, clause);
+        }
+        Ok(())
+    }
+
+    fn create_blocks(&mut self, layout: &Layout) {
+        let mut remaining = layout.blocks.as_slice();
+        for &(extent, placement) in &layout.extents {
+            let count = remaining.iter().take_while(|block| extent.encloses(block.range)).count();
+            let members;
+            (members, remaining) = remaining.split_at(count);
+            let backing = match (placement.allocation, members) {
+                (None, _) => Backing::Foreign,
+                (Some(range), [only]) if range.len() == only.range.len() => Backing::Own,
+                (Some(range), _) => Backing::Shared(
+                    self.table.shared.insert(SharedAllocation { range, blocks: count }) as u32,
+                ),
+            };
+            if let Some(allocation) = placement.allocation {
+                self.plan.record(|| EventKind::Allocated(allocation));
+            }
+            if let Some((at, value)) = placement.link {
+                self.plan.steps.push(Step::Store { slot: HostAddr::NULL, at, value });
+            }
+            for wanted in members {
+                let device =
+                    placement.device.wrapping_add(wanted.range.start().offset_from(extent.start()));
+                let mut block =
+                    Block::new(wanted.range, device, Lifetime::Counted, self.request.site);
+                (block.backing, block.role) = (backing, wanted.role);
+                if !wanted.filled && !placement.initialized {
+                    self.plan.steps.push(Step::Poison(block.device_range()));
+                }
+                self.table.insert(block, self.plan);
+            }
+        }
+        for &copy in &layout.private {
+            self.plan.record(|| EventKind::Allocated(copy));
+            self.scope.private.push(copy);
+        }
+    }
+
+    /// Takes the clause's reference, plans its copy, and returns its word.
+    fn map(&mut self, clause: &Clause, found: Found, storage: &impl Storage) -> usize {
+        match (*clause, found) {
+            (Clause::Data(data), Found::Outside(device)) => {
+                if data.copy_in == Copying::Always {
+                    self.plan.steps.push(Step::Upload { host: data.range, device });
+                }
+                device.get()
+            }
+            (Clause::Data(data), _) => match self.block_of(data.range, found) {
+                Some(id) => self.map_data(data, id).get(),
+                None => self.unmapped(data, storage),
+            },
+            (Clause::Redirect { pointer, .. }, _) => self.map_pointer(pointer, found),
+            (Clause::Private { range, .. }, Found::Outside(device)) => {
+                self.plan.steps.push(Step::Upload { host: range, device });
+                device.get()
+            }
+            (Clause::DevicePointer { slot, value }, Found::Outside(at)) => {
+                self.plan.steps.push(Step::Store { slot, at, value });
+                self.pass_on(value.get(), storage);
+                at.get()
+            }
+            (Clause::UseDevice { address, presence }, _) => self.use_device(address, presence),
+            (Clause::Value(value), _) => self.pass_on(value, storage),
+            _ => 0,
+        }
+    }
+
+    fn block_of(&self, range: HostRange, found: Found) -> Option<BlockId> {
+        match found {
+            Found::Block(id) => Some(id),
+            Found::Nothing | Found::Outside(_) => self.table.enclosing(range),
+        }
+    }
+
+    fn map_data(&mut self, data: Data, id: BlockId) -> DeviceAddr {
+        let block = self.table.block(id);
+        let is_new = block.born == self.table.clock;
+        let device = block.translate(data.range.start());
+        // An implicit map may be larger than its block.
+        let range = data.range.intersection(block.host).unwrap_or(data.range);
+        if block.host_freed {
+            self.plan.warn(ErrorKind::AddressReused { range, block: self.table.info(id) });
+            self.table.clear_host_freed(id);
+        }
+        if data.presence == Presence::Forced && !is_new {
+            let block = self.table.info(id);
+            self.plan.depart(self.request.rules, Departure::ForcedCopyPresent { range, block });
+        }
+        match data.copy_in {
+            Copying::WithBlock if !is_new && data.role == Role::User => {
+                self.plan.record(|| EventKind::CopySkipped {
+                    direction: Direction::ToDevice,
+                    host: range,
+                    block: self.table.info(id),
+                })
+            }
+            Copying::WithBlock if !is_new => {}
+            Copying::WithBlock | Copying::Always => {
+                self.table.upload(id, range, data.role, self.request, self.plan)
+            }
+            Copying::Never => {}
+        }
+        if data.presence != Presence::Untracked {
+            self.hold(id, range, data.copy_out);
+        }
+        device
+    }
+
+    fn map_pointer(&mut self, pointer: Pointer, found: Found) -> usize {
+        let slot = HostRange::pointer_at(pointer.slot);
+        let Some(id) = self.block_of(slot, found) else { return pointer.slot.get() };
+        if self.reference == Reference::Structured {
+            self.hold(id, slot, Copying::Never);
+        }
+        self.table.block(id).translate(pointer.slot).get()
+    }
+
+    fn hold(&mut self, id: BlockId, range: HostRange, copy_out: Copying) {
+        let now = self.table.clock;
+        let block = self.table.block_mut(id);
+        block.acquire(self.reference, self.request.rules.counting, now);
+        if self.reference == Reference::Structured {
+            self.scope.holds.push(Hold {
+                block: id,
+                born: block.born,
+                range,
+                copy_out,
+                finalize: false,
+            });
+        }
+    }
+
+    /// The word for data that is absent, and stays so.
+    fn unmapped(&mut self, data: Data, storage: &impl Storage) -> usize {
+        let address = data.range.start();
+        if data.presence != Presence::OrNull || address.is_null() {
+            return address.get();
+        }
+        if storage.is_device_address(address) {
+            let kept = Departure::DeviceAddressKept {
+                address: DeviceAddr::new(address.get()),
+                exposed_at: None,
+            };
+            self.plan.depart(self.request.rules, kept);
+            return address.get();
+        }
+        self.scope.nulled.push(address);
+        0
+    }
+
+    fn use_device(&mut self, address: HostAddr, presence: Presence) -> usize {
+        match self.table.pointed_to(address) {
+            Some(id) => self.table.block(id).translate(address).get(),
+            None => {
+                if presence == Presence::Any && !address.is_null() {
+                    self.plan.depart(self.request.rules, Departure::UseDeviceAbsent { address });
+                }
+                address.get()
+            }
+        }
+    }
+
+    fn pass_on(&mut self, value: usize, storage: &impl Storage) -> usize {
+        if storage.is_device_address(HostAddr::new(value)) {
+            self.scope.device_pointers.push(DeviceAddr::new(value));
+        }
+        value
+    }
+
+    /// Sets the pointers that the clause stands for.
+    fn aim(&mut self, index: usize, clause: &Clause) {
+        match *clause {
+            Clause::Members { base, count, .. } => {
+                let members = self.request.clauses[index + 1..].iter().take(count);
+                let device = members.into_iter().find_map(|member| match member {
+                    Clause::Data(data) => self.table.holding(data.range.start()),
+                    _ => None,
+                });
+                self.scope.words[index] =
+                    device.map_or(base.get(), |id| self.table.block(id).translate(base).get());
+            }
+            Clause::Redirect { pointer, even_if_null } => {
+                self.table.redirect(pointer, even_if_null, self.request, self.plan);
+            }
+            Clause::Attach { pointer, optional } => {
+                let outcome = self.table.attach(pointer, optional, self.request, self.plan);
+                self.scope.words[index] = outcome.device_slot.get();
+                if outcome.counted && self.reference == Reference::Structured {
+                    self.scope.attached.push(pointer.slot);
+                }
+            }
+            Clause::PrivateLink { holder, offset, target } => {
+                let at = DeviceAddr::new(self.scope.words[holder]).wrapping_add(offset);
+                let value = DeviceAddr::new(self.scope.words[target]);
+                self.plan.steps.push(Step::Store { slot: HostAddr::NULL, at, value });
+            }
+            _ => {}
+        }
+    }
+}

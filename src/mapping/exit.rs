@@ -1,0 +1,135 @@
+//! Leaving data: at the end of a region, or by an `exit data`.
+
+use smallvec::SmallVec;
+
+use super::block::Reference;
+use super::clause::{Clause, Copying, Data, Presence};
+use super::layout::reject_device_address;
+use super::plan::{Hold, Plan, Request, Scope, Step, Storage};
+use super::table::{Lookup, Table};
+use crate::error::{Departure, Result};
+use crate::event::{Direction, EventKind};
+
+impl Table {
+    /// Drops dynamic references. Data that is absent is passed over.
+    pub fn exit(
+        &mut self,
+        request: &Request<'_>,
+        storage: &impl Storage,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let mut holds = SmallVec::<[Hold; 6]>::new();
+        for clause in request.clauses {
+            let Clause::Data(Data { range, copy_out, finalize, presence, .. }) = *clause else {
+                continue;
+            };
+            match self.lookup(range) {
+                Lookup::Within(block) => {
+                    holds.push(Hold {
+                        block,
+                        born: self.block(block).born,
+                        range,
+                        copy_out,
+                        finalize,
+                    });
+                }
+                Lookup::Overlaps(block) => return Err(self.partly_present(range, block)),
+                Lookup::Absent if range.is_empty() => {}
+                Lookup::Absent => {
+                    reject_device_address(range.start(), storage)?;
+                    if presence == Presence::Required {
+                        return Err(self.not_present(range));
+                    }
+                }
+            }
+        }
+
+        // Nothing fails from here on.
+        for clause in request.clauses {
+            if let Clause::Detach { slot, finalize } = *clause
+                && !self.detach(slot, finalize, request, plan)
+            {
+                plan.depart(request.rules, Departure::DetachUnattached { slot });
+            }
+        }
+        self.release(&holds, Reference::Dynamic, request, storage, plan);
+        Ok(())
+    }
+
+    /// Gives back what [`Self::begin`] took. The request's clauses play no part.
+    pub fn end(
+        &mut self,
+        scope: &Scope,
+        request: &Request<'_>,
+        storage: &impl Storage,
+        plan: &mut Plan,
+    ) {
+        for &slot in &scope.attached {
+            self.detach(slot, false, request, plan);
+        }
+        self.release(&scope.holds, Reference::Structured, request, storage, plan);
+        plan.steps.extend(scope.private.iter().copied().map(Step::Free));
+    }
+
+    /// Does all of [`Self::exit`] through shared access, if that only has to lower a count.
+    #[inline]
+    pub fn try_exit(&self, data: &Data) -> bool {
+        data.copy_out != Copying::Always
+            && !data.finalize
+            && self.enclosing(data.range).is_some_and(|id| self.block(id).try_release())
+    }
+
+    /// Every count moves before any copy, so that each clause of a departing block copies its part.
+    fn release(
+        &mut self,
+        holds: &[Hold],
+        reference: Reference,
+        request: &Request<'_>,
+        storage: &impl Storage,
+        plan: &mut Plan,
+    ) {
+        self.clock += 1;
+        let (now, counting) = (self.clock, request.rules.counting);
+        for hold in holds {
+            // OpenMP's `delete` can remove a block from under a region.
+            if self.is_alive(hold.block, hold.born) {
+                let block = self.block_mut(hold.block);
+                if hold.finalize {
+                    block.finalize(counting)
+                } else {
+                    block.release(reference, counting, now)
+                }
+            }
+        }
+        for hold in holds {
+            if hold.copy_out != Copying::Never && self.is_alive(hold.block, hold.born) {
+                self.copy_back(hold, request, plan);
+            }
+        }
+        for hold in holds {
+            if self.is_alive(hold.block, hold.born) && self.block(hold.block).is_unreferenced() {
+                self.mark_dangling(hold.block, request.site, storage, plan);
+                self.remove(hold.block, request.site, plan);
+            }
+        }
+    }
+
+    fn copy_back(&mut self, hold: &Hold, request: &Request<'_>, plan: &mut Plan) {
+        let block = self.block(hold.block);
+        if hold.copy_out == Copying::WithBlock && !block.is_unreferenced() {
+            let (direction, host) = (Direction::ToHost, hold.range);
+            return plan.record(|| EventKind::CopySkipped {
+                direction,
+                host,
+                block: self.info(hold.block),
+            });
+        }
+        if block.shadowed
+            && request.rules.copies_keep_pointers
+            && let Some(pointer) = self.pointers_in(hold.range).find(|pointer| pointer.count > 0)
+        {
+            plan.depart(request.rules, Departure::HostPointerPreserved { pointer });
+        }
+        self.download(hold.block, hold.range, request, plan);
+    }
+}

@@ -1,0 +1,245 @@
+//! The half of an entry that can fail: which blocks are there, and where the new ones will go.
+
+use smallvec::SmallVec;
+
+use super::block::{BlockId, Reference};
+use super::clause::{Clause, Copying, Data, Presence, Role};
+use super::plan::{Placement, Request, Storage};
+use super::rules::Counting;
+use super::table::{Lookup, Table};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange, POINTER_SIZE};
+use crate::error::{Error, ErrorKind, Result};
+
+/// What a clause found before the construct changed anything.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Found {
+    Block(BlockId),
+    /// Nothing yet. This construct may create it.
+    Nothing,
+    /// Device memory outside the table: a private copy, or a static variable on no list.
+    Outside(DeviceAddr),
+}
+
+/// A range that needs device memory.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Wanted {
+    pub range: HostRange,
+    pub role: Role,
+    /// Whether one copy will overwrite all of it.
+    pub filled: bool,
+    align: usize,
+    /// How far its device address must lie past a multiple of `align`.
+    lead: usize,
+}
+
+type WantedList = SmallVec<[Wanted; 4]>;
+
+#[derive(Debug, Default)]
+pub(super) struct Layout {
+    /// One for each clause.
+    pub found: SmallVec<[Found; 8]>,
+    /// The blocks to create, in order of address.
+    pub blocks: WantedList,
+    /// Pieces of device memory, in order of address. Each holds one block, or a structure's members.
+    pub extents: SmallVec<[(HostRange, Placement); 4]>,
+    pub private: SmallVec<[DeviceRange; 2]>,
+    /// The span of each group of members.
+    spans: WantedList,
+}
+
+impl Layout {
+    /// Looks up every clause. Nothing is allocated yet.
+    pub fn survey(
+        &mut self,
+        table: &Table,
+        request: &Request<'_>,
+        reference: Reference,
+        storage: &mut impl Storage,
+    ) -> Result<()> {
+        for clause in request.clauses {
+            let found = match *clause {
+                Clause::Data(data) => self.survey_data(table, data, storage)?,
+                // A compiler's pointer often lies in a dead frame by the time of an unstructured
+                // exit, so only a region maps it.
+                Clause::Redirect { pointer, .. } if reference == Reference::Structured => {
+                    let slot = Data::new(HostRange::pointer_at(pointer.slot), POINTER_SIZE);
+                    let slot = Data { role: Role::Descriptor, ..slot.copy_in(Copying::WithBlock) };
+                    self.survey_data(table, slot, storage)?
+                }
+                _ => Found::Nothing,
+            };
+            self.found.push(found);
+        }
+        for (index, clause) in request.clauses.iter().enumerate() {
+            if let Clause::Members { count, align, .. } = *clause {
+                self.survey_members(table, request, index + 1..index + 1 + count, align)?;
+            }
+        }
+        merge_overlapping(&mut self.blocks);
+        Ok(())
+    }
+
+    fn survey_data(
+        &mut self,
+        table: &Table,
+        data: Data,
+        storage: &mut impl Storage,
+    ) -> Result<Found> {
+        let Data { range, align, role, .. } = data;
+        match table.lookup(range) {
+            Lookup::Within(id) => return Ok(Found::Block(id)),
+            Lookup::Overlaps(id) => {
+                let only_part = data.presence == Presence::Implicit
+                    && range.encloses(table.block(id).host)
+                    && table.overlapping(range).count() == 1;
+                return if only_part {
+                    Ok(Found::Block(id))
+                } else {
+                    Err(table.partly_present(range, id))
+                };
+            }
+            Lookup::Absent if range.is_empty() => return Ok(Found::Nothing),
+            Lookup::Absent => reject_device_address(range.start(), storage)?,
+        }
+        match data.presence {
+            Presence::Optional | Presence::Untracked => Ok(Found::Nothing),
+            Presence::Required => {
+                storage.unlisted(range)?.map(Found::Outside).ok_or_else(|| table.not_present(range))
+            }
+            Presence::Any | Presence::Implicit | Presence::Forced | Presence::OrNull => {
+                let filled = data.copy_in != Copying::Never;
+                self.blocks.push(Wanted { range, role, filled, align, lead: 0 });
+                Ok(Found::Nothing)
+            }
+        }
+    }
+
+    /// Device code finds members by their offsets, so they are created together or not at all.
+    fn survey_members(
+        &mut self,
+        table: &Table,
+        request: &Request<'_>,
+        members: std::ops::Range<usize>,
+        align: usize,
+    ) -> Result<()> {
+        let mut sibling: Option<BlockId> = None;
+        let mut absent: Option<(HostRange, HostRange)> = None;
+        let apart =
+            |member, id| Err(ErrorKind::MembersApart { member, sibling: table.info(id) }.into());
+        for index in members {
+            let Some(Clause::Data(Data { range, .. })) = request.clauses.get(index).copied() else {
+                continue;
+            };
+            match self.found[index] {
+                Found::Block(id) => {
+                    let first = *sibling.get_or_insert(id);
+                    if table.block(first).translate(range.start())
+                        != table.block(id).translate(range.start())
+                    {
+                        return apart(range, first);
+                    }
+                }
+                Found::Nothing if !range.is_empty() => {
+                    absent = Some(
+                        absent.map_or((range, range), |(first, span)| (first, span.hull(range))),
+                    );
+                }
+                Found::Nothing | Found::Outside(_) => {}
+            }
+        }
+        let Some((member, range)) = absent else { return Ok(()) };
+        if let Some(id) = sibling {
+            return apart(member, id);
+        }
+        let lead = range.start().get() % align;
+        let span = Wanted { range, role: Role::User, filled: false, align, lead };
+        match request.rules.counting {
+            Counting::PerClause => self.spans.push(span),
+            Counting::PerConstruct => match table.overlapping(range).next() {
+                Some(id) => return apart(member, id),
+                None => self.blocks.push(span),
+            },
+        }
+        Ok(())
+    }
+
+    pub fn will_create(&self, address: HostAddr) -> bool {
+        let after = self.blocks.partition_point(|block| block.range.start() <= address);
+        after > 0 && self.blocks[after - 1].range.contains(address)
+    }
+
+    /// Takes all the device memory that the construct needs, or none.
+    pub fn allocate(&mut self, request: &Request<'_>, storage: &mut impl Storage) -> Result<()> {
+        let outcome =
+            self.place_blocks(storage).and_then(|()| self.place_private(request, storage));
+        if outcome.is_err() {
+            let extents = self.extents.iter().filter_map(|(_, placement)| placement.allocation);
+            extents.chain(self.private.iter().copied()).for_each(|taken| storage.release(taken));
+        }
+        outcome
+    }
+
+    fn place_blocks(&mut self, storage: &mut impl Storage) -> Result<()> {
+        let extents = if self.spans.is_empty() {
+            &self.blocks
+        } else {
+            self.spans.extend_from_slice(&self.blocks);
+            merge_overlapping(&mut self.spans);
+            &self.spans
+        };
+        for &Wanted { range, align, lead, .. } in extents {
+            self.extents.push((range, storage.place(range, align, lead)?));
+        }
+        Ok(())
+    }
+
+    fn place_private(&mut self, request: &Request<'_>, storage: &mut impl Storage) -> Result<()> {
+        for (clause, found) in request.clauses.iter().zip(&mut self.found) {
+            let copy = match *clause {
+                Clause::Private { range, align } => storage.allocate(range.len().max(1), align)?,
+                Clause::DevicePointer { .. } => storage.allocate(POINTER_SIZE, POINTER_SIZE)?,
+                _ => continue,
+            };
+            self.private.push(copy);
+            *found = Found::Outside(copy.start());
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn reject_device_address(address: HostAddr, storage: &impl Storage) -> Result<()> {
+    if storage.is_device_address(address) {
+        let address = DeviceAddr::new(address.get());
+        return Err(Error::from(ErrorKind::DeviceAddressMapped {
+            address,
+            allocation: None,
+            exposed_at: None,
+        }));
+    }
+    Ok(())
+}
+
+/// Clauses of one construct that share bytes share a block.
+fn merge_overlapping(wanted: &mut WantedList) {
+    if wanted.len() < 2 {
+        return;
+    }
+    wanted.sort_unstable_by_key(|each| each.range.start());
+    wanted.dedup_by(|next, merged| {
+        if !merged.range.overlaps(next.range) {
+            return false;
+        }
+        let range = merged.range.hull(next.range);
+        let fills = |part: &Wanted| part.filled && part.range == range;
+        let strictest = if next.align > merged.align { *next } else { *merged };
+        let back = strictest.range.start().offset_from(range.start());
+        *merged = Wanted {
+            range,
+            role: if merged.role == next.role { merged.role } else { Role::User },
+            filled: fills(merged) || fills(next),
+            align: strictest.align,
+            lead: strictest.lead.wrapping_sub(back) % strictest.align,
+        };
+        true
+    });
+}

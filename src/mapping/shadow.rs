@@ -1,0 +1,56 @@
+//! The shadow: what each attached pointer held, on both sides, when it was attached.
+
+use slab::Slab;
+
+use super::ordered::Ordered;
+use super::table::Table;
+use crate::address::{HostAddr, HostRange, POINTER_SIZE};
+use crate::snapshot::PointerInfo;
+
+/// A shadow outlives its attachment, to explain a later use, and goes with the block that holds it.
+#[derive(Debug, Default)]
+pub(super) struct Shadows {
+    records: Slab<PointerInfo>,
+    by_slot: Ordered<u32>,
+}
+
+impl Shadows {
+    pub fn get(&self, slot: HostAddr) -> Option<&PointerInfo> {
+        self.by_slot.get(slot).map(|key| &self.records[key as usize])
+    }
+
+    pub fn get_mut(&mut self, slot: HostAddr) -> Option<&mut PointerInfo> {
+        self.by_slot.get(slot).map(|key| &mut self.records[key as usize])
+    }
+
+    pub fn set(&mut self, pointer: PointerInfo) {
+        match self.get_mut(pointer.slot) {
+            Some(record) => *record = pointer,
+            None => self.by_slot.insert(pointer.slot, self.records.insert(pointer) as u32),
+        }
+    }
+
+    /// The pointers with a byte in `range`, in order.
+    fn keys_in(&self, range: HostRange) -> impl Iterator<Item = (HostAddr, u32)> {
+        let first = HostAddr::new(range.start().get().saturating_sub(POINTER_SIZE - 1));
+        self.by_slot.from(first).take_while(move |(slot, _)| *slot < range.end())
+    }
+
+    pub fn forget(&mut self, block: HostRange) {
+        for (slot, key) in self.keys_in(block).collect::<Vec<_>>() {
+            self.by_slot.remove(slot);
+            self.records.remove(key as usize);
+        }
+    }
+}
+
+impl Table {
+    pub fn pointer(&self, slot: HostAddr) -> Option<PointerInfo> {
+        self.shadows.get(slot).copied()
+    }
+
+    /// The shadows of the pointers that have a byte in `range`, in order.
+    pub fn pointers_in(&self, range: HostRange) -> impl Iterator<Item = PointerInfo> {
+        self.shadows.keys_in(range).map(|(_, key)| self.shadows.records[key as usize])
+    }
+}

@@ -1,0 +1,314 @@
+//! The blocks of one device, and the indexes that find them.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use hashbrown::{HashMap, HashTable};
+use slab::Slab;
+
+use super::block::{Backing, Block, BlockId};
+use super::history::History;
+use super::ordered::Ordered;
+use super::plan::{Plan, Scope, Step};
+use super::shadow::Shadows;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::Site;
+use crate::error::{Error, ErrorKind};
+use crate::event::EventKind;
+use crate::snapshot::{AllocationInfo, BlockInfo, Listing};
+
+/// What is mapped on one device. No two blocks overlap on the host, and none is empty.
+#[derive(Debug, Default)]
+pub(crate) struct Table {
+    blocks: Slab<Block>,
+    /// Answers the usual query, for a range that starts where its block does.
+    by_start: HashTable<Start>,
+    by_host: Ordered<BlockId>,
+    /// Built at the first query, since most programs make none.
+    by_device: Option<BTreeMap<DeviceAddr, BlockId>>,
+    /// The last block that was found by an address inside it: deep copies return to their parent.
+    recent: AtomicU32,
+    pub(super) shared: Slab<SharedAllocation>,
+    /// What `acc_malloc` and its kin have handed out.
+    pub(super) user_memory: BTreeMap<DeviceAddr, AllocationInfo>,
+    pub(super) shadows: Shadows,
+    pub(super) history: History,
+    host_freed_at: HashMap<BlockId, Site>,
+    /// Counts the constructs that have changed the table.
+    pub(super) clock: u64,
+}
+
+/// It keeps its hash, so that growing the index reads no block.
+#[derive(Clone, Copy, Debug)]
+struct Start {
+    hash: u32,
+    block: BlockId,
+}
+
+impl Start {
+    fn hash_of(address: HostAddr) -> u32 {
+        let product = address.get() as u128 * 0x9E37_79B9_7F4A_7C15;
+        ((product >> 64) as u32) ^ ((product >> 32) as u32)
+    }
+
+    /// The index takes its bucket from the low bits, and its tag from the high ones.
+    fn widen(hash: u32) -> u64 {
+        u64::from(hash) << 32 | u64::from(hash)
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct SharedAllocation {
+    pub range: DeviceRange,
+    pub blocks: usize,
+}
+
+/// How a range relates to the blocks.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Lookup {
+    Within(BlockId),
+    /// The last of the blocks that it overlaps.
+    Overlaps(BlockId),
+    Absent,
+}
+
+impl Table {
+    pub(super) fn block(&self, id: BlockId) -> &Block {
+        &self.blocks[id as usize]
+    }
+
+    pub(super) fn block_mut(&mut self, id: BlockId) -> &mut Block {
+        &mut self.blocks[id as usize]
+    }
+
+    pub(super) fn is_alive(&self, id: BlockId, born: u64) -> bool {
+        self.blocks.get(id as usize).is_some_and(|block| block.born == born)
+    }
+
+    /// An empty range stands for the byte at its address.
+    #[inline]
+    pub(super) fn lookup(&self, range: HostRange) -> Lookup {
+        let range = HostRange::new(range.start(), range.len().max(1));
+        let recent = self.recent.load(Relaxed);
+        if self.blocks.get(recent as usize).is_some_and(|block| block.host.encloses(range)) {
+            return Lookup::Within(recent);
+        }
+        let hash = Start::hash_of(range.start());
+        let starts_here = |entry: &Start| {
+            entry.hash == hash && self.block(entry.block).host.start() == range.start()
+        };
+        match self.by_start.find(Start::widen(hash), starts_here) {
+            Some(entry) if range.len() <= self.block(entry.block).host.len() => {
+                Lookup::Within(entry.block)
+            }
+            _ => self.search(range),
+        }
+    }
+
+    fn search(&self, range: HostRange) -> Lookup {
+        match self.by_host.before(range.end()) {
+            Some(id) if self.block(id).host.encloses(range) => {
+                self.recent.store(id, Relaxed);
+                Lookup::Within(id)
+            }
+            Some(id) if self.block(id).host.overlaps(range) => Lookup::Overlaps(id),
+            _ => Lookup::Absent,
+        }
+    }
+
+    pub(super) fn enclosing(&self, range: HostRange) -> Option<BlockId> {
+        match self.lookup(range) {
+            Lookup::Within(id) => Some(id),
+            Lookup::Overlaps(_) | Lookup::Absent => None,
+        }
+    }
+
+    pub(super) fn holding(&self, address: HostAddr) -> Option<BlockId> {
+        self.enclosing(HostRange::new(address, 1))
+    }
+
+    /// A pointer may also point just past its array.
+    pub(super) fn pointed_to(&self, address: HostAddr) -> Option<BlockId> {
+        self.holding(address).or_else(|| self.holding(address.wrapping_sub(1)))
+    }
+
+    pub(super) fn overlapping(&self, range: HostRange) -> impl Iterator<Item = BlockId> {
+        let first = self.by_host.before(range.start());
+        let straddling = first.filter(|&id| self.block(id).host.overlaps(range));
+        let inside =
+            self.by_host.from(range.start()).take_while(move |(start, _)| *start < range.end());
+        straddling.into_iter().chain(inside.map(|(_, id)| id))
+    }
+
+    pub(super) fn insert(&mut self, mut block: Block, plan: &mut Plan) -> BlockId {
+        let (host, device) = (block.host, block.device);
+        block.born = self.clock;
+        let id = self.blocks.insert(block) as BlockId;
+        let hash = Start::hash_of(host.start());
+        let rehash = |entry: &Start| Start::widen(entry.hash);
+        self.by_start.insert_unique(Start::widen(hash), Start { hash, block: id }, rehash);
+        self.by_host.insert(host.start(), id);
+        if let Some(by_device) = &mut self.by_device {
+            by_device.insert(device, id);
+        }
+        plan.created.push(host);
+        plan.record(|| EventKind::Mapped(self.info(id)));
+        id
+    }
+
+    pub(super) fn remove(&mut self, id: BlockId, site: Site, plan: &mut Plan) {
+        plan.record(|| EventKind::Unmapped(self.info(id)));
+        let block = self.blocks.remove(id as usize);
+        let hash = Start::widen(Start::hash_of(block.host.start()));
+        if let Ok(entry) = self.by_start.find_entry(hash, |entry| entry.block == id) {
+            entry.remove();
+        }
+        self.by_host.remove(block.host.start());
+        if let Some(by_device) = &mut self.by_device {
+            by_device.remove(&block.device);
+        }
+        if block.host_freed {
+            self.host_freed_at.remove(&id);
+        }
+        if block.shadowed {
+            self.shadows.forget(block.host);
+        }
+        self.history.retire(AllocationInfo { freed_at: Some(site), ..allocation_of(&block) });
+        match block.backing {
+            Backing::Own => plan.steps.push(Step::Free(block.device_range())),
+            Backing::Shared(key) => {
+                self.shared[key as usize].blocks -= 1;
+                if self.shared[key as usize].blocks == 0 {
+                    plan.steps.push(Step::Free(self.shared.remove(key as usize).range));
+                }
+            }
+            Backing::Foreign => {}
+        }
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = BlockId> {
+        self.by_host.from(HostAddr::NULL).map(|(_, id)| id)
+    }
+
+    pub(super) fn info(&self, id: BlockId) -> BlockInfo {
+        let block = self.block(id);
+        BlockInfo {
+            host: block.host,
+            device: block.device,
+            lifetime: block.lifetime,
+            counts: block.counts(),
+            mapped_at: block.mapped_at,
+            host_freed_at: block.host_freed.then(|| self.host_freed_at[&id]),
+        }
+    }
+
+    pub(super) fn partly_present(&self, range: HostRange, id: BlockId) -> Error {
+        ErrorKind::PartlyPresent { range, block: self.info(id) }.into()
+    }
+
+    pub(super) fn not_present(&self, range: HostRange) -> Error {
+        ErrorKind::NotPresent { range, earlier: self.history.of_host(range.start()) }.into()
+    }
+
+    /// The block that holds all of `range`.
+    pub fn find(&self, range: HostRange) -> Option<BlockInfo> {
+        self.enclosing(range).map(|id| self.info(id))
+    }
+
+    /// The block that `address` points into, or just past.
+    pub fn find_pointee(&self, address: HostAddr) -> Option<BlockInfo> {
+        self.pointed_to(address).map(|id| self.info(id))
+    }
+
+    pub fn touches(&self, range: HostRange) -> bool {
+        !matches!(self.lookup(range), Lookup::Absent)
+    }
+
+    /// The block that starts last at or before `address` on the device.
+    fn at_or_before(&mut self, address: DeviceAddr) -> Option<BlockId> {
+        let index =
+            || self.blocks.iter().map(|(id, block)| (block.device, id as BlockId)).collect();
+        let by_device = self.by_device.get_or_insert_with(index);
+        by_device.range(..=address).next_back().map(|(_, id)| *id)
+    }
+
+    /// A block whose device copy overlaps `range`.
+    pub fn find_on_device(&mut self, range: DeviceRange) -> Option<BlockInfo> {
+        let id = self.at_or_before(range.end().wrapping_sub(1))?;
+        self.block(id).device_range().overlaps(range).then(|| self.info(id))
+    }
+
+    /// The live allocation that starts last at or before `address`.
+    pub fn nearest_allocation(&mut self, address: DeviceAddr) -> Option<AllocationInfo> {
+        let user =
+            self.user_memory.range(..=address).next_back().map(|(_, allocation)| *allocation);
+        if user.is_some_and(|allocation| allocation.device.contains(address)) {
+            return user;
+        }
+        let mapped = self.at_or_before(address).map(|id| allocation_of(self.block(id)));
+        user.into_iter().chain(mapped).max_by_key(|allocation| allocation.device.start())
+    }
+
+    /// The allocation that holds `address`, or that did until lately.
+    pub fn allocation_at(&mut self, address: DeviceAddr) -> Option<AllocationInfo> {
+        let live = self.nearest_allocation(address).filter(|live| live.device.contains(address));
+        live.or_else(|| self.history.of_device(address))
+    }
+
+    pub fn largest_allocations(&self, count: usize) -> Vec<AllocationInfo> {
+        let owned = self.blocks.iter().filter(|(_, block)| block.backing != Backing::Foreign);
+        let mut all: Vec<_> = owned
+            .map(|(_, block)| allocation_of(block))
+            .chain(self.user_memory.values().copied())
+            .collect();
+        all.sort_by_key(|allocation| std::cmp::Reverse(allocation.device.len()));
+        all.truncate(count);
+        all
+    }
+
+    /// The blocks that a region holds, each with the part of it that a clause names.
+    pub fn held_by<'a>(
+        &'a self,
+        scope: &'a Scope,
+    ) -> impl Iterator<Item = (BlockInfo, HostRange)> + 'a {
+        let alive = scope.holds.iter().filter(|hold| self.is_alive(hold.block, hold.born));
+        alive.map(|hold| {
+            let block = self.info(hold.block);
+            (block, if hold.range.is_empty() { block.host } else { hold.range })
+        })
+    }
+
+    pub fn blocks(&self) -> impl Iterator<Item = BlockInfo> {
+        self.ids().map(|id| self.info(id))
+    }
+
+    pub fn listing(&self) -> Listing {
+        let everywhere = HostRange::new(HostAddr::NULL, usize::MAX);
+        Listing {
+            blocks: self.blocks().collect(),
+            pointers: self.pointers_in(everywhere).collect(),
+        }
+    }
+
+    /// Notes that the program has freed `range`. That is a mistake only once a block there is used.
+    pub fn mark_host_freed(&mut self, range: HostRange, site: Site) {
+        for id in self.overlapping(range).collect::<Vec<_>>() {
+            self.block_mut(id).host_freed = true;
+            self.host_freed_at.entry(id).or_insert(site);
+        }
+    }
+
+    pub(super) fn clear_host_freed(&mut self, id: BlockId) {
+        self.block_mut(id).host_freed = false;
+        self.host_freed_at.remove(&id);
+    }
+}
+
+fn allocation_of(block: &Block) -> AllocationInfo {
+    AllocationInfo {
+        device: block.device_range(),
+        host: Some(block.host.start()),
+        allocated_at: block.mapped_at,
+        freed_at: None,
+    }
+}

@@ -1,0 +1,162 @@
+//! Copies between a block and its host memory, and what they do to attached pointers.
+
+use smallvec::SmallVec;
+
+use super::block::BlockId;
+use super::clause::{Clause, Copying, Data, Presence, Role};
+use super::layout::{Found, reject_device_address};
+use super::plan::{Plan, Request, Step, Storage};
+use super::table::{Lookup, Table};
+use crate::address::{DeviceAddr, HostAddr, HostRange};
+use crate::error::{ErrorKind, Result};
+use crate::snapshot::{PointerInfo, PointerState};
+
+impl Table {
+    /// Copies present data, whatever its counts.
+    pub fn update(
+        &mut self,
+        request: &Request<'_>,
+        storage: &mut impl Storage,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let mut copies = SmallVec::<[(Data, Found); 4]>::new();
+        for clause in request.clauses {
+            if let Clause::Data(data) = *clause
+                && !data.range.is_empty()
+            {
+                copies.push((data, self.locate(data, storage)?));
+            }
+        }
+        for (data, found) in copies {
+            let (host, to_device) = (data.range, data.copy_in != Copying::Never);
+            match found {
+                Found::Block(id) if to_device => self.upload(id, host, data.role, request, plan),
+                Found::Block(id) => self.download(id, host, request, plan),
+                Found::Outside(device) if to_device => {
+                    plan.steps.push(Step::Upload { host, device })
+                }
+                Found::Outside(device) => plan.steps.push(Step::Download { host, device }),
+                Found::Nothing => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Where an update of `range` copies, if it needs no more than the copy.
+    #[inline]
+    pub fn try_update(&self, range: HostRange) -> Option<DeviceAddr> {
+        let block = self.block(self.enclosing(range)?);
+        (!block.shadowed && !block.host_freed).then(|| block.translate(range.start()))
+    }
+
+    fn locate(&self, data: Data, storage: &mut impl Storage) -> Result<Found> {
+        match self.lookup(data.range) {
+            Lookup::Within(id) => Ok(Found::Block(id)),
+            Lookup::Overlaps(id) => Err(self.partly_present(data.range, id)),
+            Lookup::Absent => {
+                reject_device_address(data.range.start(), storage)?;
+                match storage.unlisted(data.range)? {
+                    Some(device) => Ok(Found::Outside(device)),
+                    None if data.presence == Presence::Required => {
+                        Err(self.not_present(data.range))
+                    }
+                    None => Ok(Found::Nothing),
+                }
+            }
+        }
+    }
+
+    pub(super) fn upload(
+        &mut self,
+        id: BlockId,
+        range: HostRange,
+        role: Role,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) {
+        if !self.host_is_live(id, range, plan) {
+            return;
+        }
+        let keeps = request.rules.copies_keep_pointers || role == Role::Descriptor;
+        let mut kept = Vec::new();
+        for pointer in self.redirected_in(id, range) {
+            if keeps && pointer.state == PointerState::Attached {
+                kept.push(pointer.slot);
+            } else {
+                self.shadows
+                    .set(PointerInfo { state: PointerState::Overwritten(request.site), ..pointer });
+            }
+        }
+        let block = self.block(id);
+        around(range, &kept, |host| {
+            plan.steps.push(Step::Upload { host, device: block.translate(host.start()) })
+        });
+    }
+
+    pub(super) fn download(
+        &mut self,
+        id: BlockId,
+        range: HostRange,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) {
+        if !self.host_is_live(id, range, plan) {
+            return;
+        }
+        let mut kept = Vec::new();
+        for pointer in self.redirected_in(id, range) {
+            if request.rules.copies_keep_pointers {
+                kept.push(pointer.slot);
+            } else {
+                self.history.leak(pointer, request.site);
+            }
+        }
+        let block = self.block(id);
+        around(range, &kept, |host| {
+            plan.steps.push(Step::Download { host, device: block.translate(host.start()) })
+        });
+    }
+
+    /// The pointers in `range` whose device copies hold device addresses.
+    fn redirected_in(&self, id: BlockId, range: HostRange) -> Vec<PointerInfo> {
+        if !self.block(id).shadowed {
+            return Vec::new();
+        }
+        let redirected = |pointer: &PointerInfo| {
+            matches!(pointer.state, PointerState::Attached | PointerState::Dangling(_))
+                && !pointer.host_value.is_null()
+        };
+        self.pointers_in(range).filter(redirected).collect()
+    }
+
+    /// Refuses a copy that would touch freed host memory.
+    fn host_is_live(&self, id: BlockId, range: HostRange, plan: &mut Plan) -> bool {
+        if !self.block(id).host_freed {
+            return true;
+        }
+        let block = self.info(id);
+        if let Some(freed_at) = block.host_freed_at {
+            plan.warn(ErrorKind::FreedWhileMapped {
+                range,
+                mapped_at: block.mapped_at,
+                freed_at,
+                queued_at: None,
+            });
+        }
+        false
+    }
+}
+
+/// Calls `copy` with each part of `range` that lies outside the pointers at `slots`, which ascend.
+fn around(range: HostRange, slots: &[HostAddr], mut copy: impl FnMut(HostRange)) {
+    let mut start = range.start();
+    for &slot in slots {
+        if start < slot {
+            copy(HostRange::between(start, slot));
+        }
+        start = HostRange::pointer_at(slot).end();
+    }
+    if start < range.end() {
+        copy(HostRange::between(start, range.end()));
+    }
+}

@@ -1,0 +1,125 @@
+//! Memory whose lifetime the program manages: declared variables, its own device allocations, and
+//! mappings onto those.
+
+use super::block::Block;
+use super::plan::{Plan, Step, Storage};
+use super::table::Table;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::Site;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::EventKind;
+use crate::snapshot::{AllocationInfo, Lifetime};
+
+/// Enough for any vector type. Smaller requests cannot hold one.
+const USER_ALIGNMENT: usize = 64;
+
+impl Table {
+    /// Enters a variable that exists on the device for the whole run. One that is there stays as it is.
+    pub fn declare(&mut self, host: HostRange, device: DeviceAddr, plan: &mut Plan) {
+        if !host.is_empty() && !self.touches(host) {
+            self.clock += 1;
+            self.insert(Block::new(host, device, Lifetime::Declared, Site::UNKNOWN), plan);
+        }
+    }
+
+    pub fn allocate(
+        &mut self,
+        len: usize,
+        site: Site,
+        storage: &mut impl Storage,
+        plan: &mut Plan,
+    ) -> Result<DeviceAddr> {
+        let device = storage.allocate(len, USER_ALIGNMENT)?;
+        let allocation = AllocationInfo { device, host: None, allocated_at: site, freed_at: None };
+        self.user_memory.insert(device.start(), allocation);
+        plan.record(|| EventKind::Allocated(device));
+        plan.steps.push(Step::Poison(device));
+        Ok(device.start())
+    }
+
+    pub fn free(&mut self, address: DeviceAddr, site: Site, plan: &mut Plan) -> Result<()> {
+        let refuse =
+            |reason, allocation| Err(ErrorKind::InvalidFree { address, reason, allocation }.into());
+        let Some(&allocation) = self.user_memory.get(&address) else {
+            let allocation = self.allocation_at(address);
+            return match allocation {
+                Some(AllocationInfo { freed_at: Some(_), .. }) => {
+                    refuse("it was freed already", allocation)
+                }
+                Some(AllocationInfo { host: Some(_), .. }) => {
+                    refuse("it belongs to a mapping", allocation)
+                }
+                Some(_) => refuse("it is not the start of its allocation", allocation),
+                None => refuse("it was not allocated on this device", None),
+            };
+        };
+        if let Some(block) = self.find_on_device(allocation.device) {
+            let mapping = AllocationInfo {
+                host: Some(block.host.start()),
+                allocated_at: block.mapped_at,
+                ..allocation
+            };
+            return refuse("host data is still mapped onto it", Some(mapping));
+        }
+        self.user_memory.remove(&address);
+        self.history.retire(AllocationInfo { freed_at: Some(site), ..allocation });
+        plan.steps.push(Step::Free(allocation.device));
+        Ok(())
+    }
+
+    /// Makes the program's own device memory the copy of `host`.
+    pub fn map_onto(
+        &mut self,
+        host: HostRange,
+        device: DeviceAddr,
+        site: Site,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let Some(target) =
+            DeviceRange::checked(device, host.len()).filter(|target| !target.is_empty())
+        else {
+            return Err(Error::invalid(format!("cannot map {} bytes onto {device}", host.len())));
+        };
+        let on_host = self.overlapping(host).next().map(|id| self.info(id));
+        if let Some(block) = on_host.or_else(|| self.find_on_device(target)) {
+            return Err(ErrorKind::AlreadyPresent { range: host, block }.into());
+        }
+        self.clock += 1;
+        self.insert(Block::new(host, device, Lifetime::UserMapped, site), plan);
+        Ok(())
+    }
+
+    /// Ends a mapping that [`Self::map_onto`] made. The device memory stays the program's.
+    pub fn unmap(&mut self, address: HostAddr, site: Site, plan: &mut Plan) -> Result<()> {
+        let id = self.holding(address);
+        let block = id.map(|id| self.info(id));
+        let reason = match id.zip(block) {
+            None => "it is not mapped",
+            Some((_, block)) if block.host.start() != address => "it is not the start of its block",
+            Some((_, block)) if block.lifetime != Lifetime::UserMapped => {
+                "the program did not supply its device memory"
+            }
+            Some((_, block)) if block.counts.structured > 0 => {
+                "a region that holds it is still open"
+            }
+            Some((id, _)) => {
+                self.remove(id, site, plan);
+                return Ok(());
+            }
+        };
+        Err(ErrorKind::InvalidUnmap { address, reason, block }.into())
+    }
+
+    /// Removes everything but the declared variables, as shutting a device down does.
+    pub fn clear(&mut self, site: Site, plan: &mut Plan) {
+        for id in self.ids().collect::<Vec<_>>() {
+            if self.block(id).lifetime != Lifetime::Declared {
+                self.remove(id, site, plan);
+            }
+        }
+        for allocation in std::mem::take(&mut self.user_memory).into_values() {
+            self.history.retire(AllocationInfo { freed_at: Some(site), ..allocation });
+            plan.steps.push(Step::Free(allocation.device));
+        }
+    }
+}
