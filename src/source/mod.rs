@@ -1,1 +1,19 @@
 //! The running program as its author wrote it: lines, stacks and the names of variables.
+//!
+//! Everything here reads only this process and local files, and answers `None` where it would
+//! have to guess. Apart from [`capture_site`], it is meant for the moment that something is printed.
+
+mod directive;
+mod dwarf;
+mod frame;
+mod memory;
+mod module;
+mod names;
+mod stack;
+mod text;
+
+pub(crate) use directive::{Directive, Item};
+pub(crate) use frame::{Frame, Line, frames_of, frames_of_site, locate};
+pub(crate) use names::{Holder, Name, Query, Scope};
+pub(crate) use stack::{call_stack, capture_site};
+pub(crate) use text::{Language, SourceFile, find_mention};

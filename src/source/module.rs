@@ -1,0 +1,185 @@
+//! The executable and the shared libraries of this process, and the files behind them.
+
+use std::borrow::Cow;
+use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::fs::File;
+use std::ops::Range;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use object::{Object, ObjectSection, ObjectSymbol};
+use rustix::mm::{MapFlags, ProtFlags, mmap};
+
+use super::dwarf::DebugInfo;
+
+const OWN_EXECUTABLE: &str = "/proc/self/exe";
+
+/// Libraries whose frames mean nothing to the program's author.
+const RUNTIMES: [&str; 8] = [
+    "libgomp",
+    "libc.so",
+    "libc-",
+    "libpthread",
+    "ld-linux",
+    "libstdc++",
+    "libgfortran",
+    "libgcc_s",
+];
+
+pub(super) struct Module {
+    /// The loader's name for it, which is empty for the executable.
+    name: PathBuf,
+    /// What to add to an address in the file.
+    pub bias: usize,
+    extent: Range<usize>,
+    elf: OnceLock<Option<object::File<'static>>>,
+    debug: OnceLock<Option<DebugInfo>>,
+}
+
+/// An entry of a symbol table.
+pub(super) struct Symbol {
+    pub name: String,
+    pub extent: Range<usize>,
+}
+
+impl Module {
+    /// Everything that is loaded now. A module is described once and kept for ever.
+    pub fn all() -> Vec<&'static Self> {
+        static KNOWN: Mutex<Vec<&'static Module>> = Mutex::new(Vec::new());
+        let loaded = loaded_modules();
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        let keep = |module: Self| {
+            let same = |old: &&Self| old.extent == module.extent && old.name == module.name;
+            known.iter().copied().find(same).unwrap_or_else(|| {
+                let module = &*Box::leak(Box::new(module));
+                known.push(module);
+                module
+            })
+        };
+        loaded.into_iter().map(keep).collect()
+    }
+
+    pub fn containing(address: usize) -> Option<&'static Self> {
+        Self::all().into_iter().find(|module| module.extent.contains(&address))
+    }
+
+    pub fn path(&self) -> PathBuf {
+        if self.is_executable() {
+            let path = std::fs::read_link(OWN_EXECUTABLE).unwrap_or_default();
+            path.to_string_lossy().trim_end_matches(" (deleted)").into()
+        } else {
+            self.name.clone()
+        }
+    }
+
+    fn is_executable(&self) -> bool {
+        self.name.as_os_str().is_empty()
+    }
+
+    /// Whether this is our own C library, or one of the compiler's.
+    pub fn is_runtime(&self) -> bool {
+        let name = self.name.file_name().unwrap_or_default().to_string_lossy();
+        let is_ours = cfg!(feature = "capi") && self.extent.contains(&RUNTIMES.as_ptr().addr());
+        (is_ours && !self.is_executable()) || RUNTIMES.iter().any(|prefix| name.starts_with(prefix))
+    }
+
+    fn elf(&self) -> Option<&object::File<'static>> {
+        let open = || {
+            // The executable's own path may by now lead nowhere, or to a newer build.
+            let path = if self.is_executable() { Path::new(OWN_EXECUTABLE) } else { &self.name };
+            object::File::parse(map_file(path)?).ok()
+        };
+        self.elf.get_or_init(open).as_ref()
+    }
+
+    pub fn debug_info(&'static self) -> Option<&'static DebugInfo> {
+        let load = || {
+            let elf = self.elf()?;
+            match elf.section_by_name(".debug_info") {
+                Some(_) => DebugInfo::load(self.bias, |name| section(elf, name)),
+                None => {
+                    let linked = self.linked_debug_file(elf)?;
+                    DebugInfo::load(self.bias, |name| section(&linked, name))
+                }
+            }
+        };
+        self.debug.get_or_init(load).as_ref()
+    }
+
+    /// The file beside the module to which `objcopy` moved its debug information.
+    fn linked_debug_file(&self, elf: &object::File<'_>) -> Option<object::File<'static>> {
+        let (name, _) = elf.gnu_debuglink().ok()??;
+        let path = self.path().with_file_name(OsStr::from_bytes(name));
+        let linked = object::File::parse(map_file(&path)?).ok()?;
+        (linked.build_id().ok()? == elf.build_id().ok()?).then_some(linked)
+    }
+
+    /// The function or variable that holds `address`.
+    pub fn symbol(&self, address: usize) -> Option<Symbol> {
+        let elf = self.elf()?;
+        elf.symbols().chain(elf.dynamic_symbols()).find_map(|symbol| {
+            let start = (symbol.address() as usize).wrapping_add(self.bias);
+            let extent = start..start.saturating_add(symbol.size() as usize);
+            if !symbol.is_definition() || !extent.contains(&address) {
+                return None;
+            }
+            let name = addr2line::demangle_auto(symbol.name().ok()?.into(), None).into_owned();
+            Some(Symbol { name, extent })
+        })
+    }
+}
+
+fn section(elf: &object::File<'static>, name: &str) -> &'static [u8] {
+    match elf.section_by_name(name).and_then(|section| section.uncompressed_data().ok()) {
+        Some(Cow::Borrowed(bytes)) => bytes,
+        Some(Cow::Owned(bytes)) => bytes.leak(),
+        None => &[],
+    }
+}
+
+fn map_file(path: &Path) -> Option<&'static [u8]> {
+    let file = File::open(path).ok()?;
+    let len = usize::try_from(file.metadata().ok()?.len()).ok()?;
+    // SAFETY: the mapping is new, read-only and never removed. Like the loader, we rely on the
+    // files of a running program being replaced and not rewritten.
+    unsafe {
+        let start = mmap(std::ptr::null_mut(), len, ProtFlags::READ, MapFlags::PRIVATE, &file, 0);
+        Some(std::slice::from_raw_parts(start.ok()?.cast(), len))
+    }
+}
+
+fn loaded_modules() -> Vec<Module> {
+    unsafe extern "C" fn visit(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        state: *mut c_void,
+    ) -> c_int {
+        // SAFETY: `state` is the vector below, and the loader's record, with its name and its
+        // headers, is valid during this call.
+        let (modules, bias, name, headers) = unsafe {
+            let info = &*info;
+            (
+                &mut *state.cast::<Vec<Module>>(),
+                info.dlpi_addr as usize,
+                CStr::from_ptr(info.dlpi_name),
+                std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
+            )
+        };
+        let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
+        let start = segments.clone().map(|segment| segment.p_vaddr).min().unwrap_or(0);
+        let end = segments.map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
+        modules.push(Module {
+            name: OsStr::from_bytes(name.to_bytes()).into(),
+            bias,
+            extent: bias.wrapping_add(start as usize)..bias.wrapping_add(end as usize),
+            elf: OnceLock::new(),
+            debug: OnceLock::new(),
+        });
+        0
+    }
+    let mut modules = Vec::new();
+    // SAFETY: `visit` expects a pointer to a vector of this type.
+    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut modules).cast()) };
+    modules
+}

@@ -1,0 +1,253 @@
+//! Names host memory as the user would write it: `buf[0:1024]`, `m%depth`, `rows[3].values`.
+//!
+//! One range often has several names. The best is the one that the source at hand uses, then that
+//! of the innermost function, then the one that follows the fewest pointers.
+
+mod areas;
+mod parts;
+mod path;
+
+use std::cell::OnceCell;
+use std::fmt;
+
+use self::areas::{Area, Explorer};
+use super::directive::{Directive, Item};
+use super::dwarf::{Machine, Variable};
+use super::frame::{Line, locate, source_name};
+use super::module::Module;
+use super::stack::activations;
+use super::text::{Language, SourceFile, find_mention};
+use crate::address::{HostAddr, HostRange};
+use crate::construct::Site;
+
+/// What the program calls some memory. It is displayed between backticks.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Name {
+    /// Such as `g.cells[0:1024]`.
+    pub text: String,
+    /// The same without its last section or subscript: `g.cells`.
+    pub path: String,
+    /// The function that the name belongs to, if that is not the one at hand.
+    pub owner: Option<String>,
+    /// The memory is only a part of what `text` names.
+    pub is_part: bool,
+    pub holder: Holder,
+}
+
+/// What sort of thing a name's `path` is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Holder {
+    /// Naming it in a clause maps its data: an array, a structure, or anything in Fortran.
+    #[default]
+    Whole,
+    /// A C pointer, whose data needs a section.
+    Pointer { element_size: Option<usize> },
+    /// An object of the C++ library, such as a vector, that keeps its pointer to itself.
+    Container,
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}`{}`", if self.is_part { "part of " } else { "" }, self.text)?;
+        self.owner.iter().try_for_each(|owner| write!(f, " (in `{owner}`)"))
+    }
+}
+
+impl From<&Item> for Name {
+    fn from(item: &Item) -> Self {
+        let is_section = item.text.ends_with(']') && item.text != item.path;
+        let holder =
+            if is_section { Holder::Pointer { element_size: None } } else { Holder::Whole };
+        Self { text: item.text.clone(), path: item.path.clone(), holder, ..Self::default() }
+    }
+}
+
+/// Some memory to name, and what is known about it.
+#[derive(Clone, Debug)]
+pub(crate) struct Query {
+    range: HostRange,
+    /// Name the smallest thing at the start of the range, and not the largest that fills it.
+    innermost: bool,
+    within: Option<HostRange>,
+    not_through: Option<HostAddr>,
+    hint: String,
+}
+
+impl Query {
+    pub fn range(range: HostRange) -> Self {
+        Self { range, innermost: false, within: None, not_through: None, hint: String::new() }
+    }
+
+    /// The element, member or pointer at `address`.
+    pub fn element(address: HostAddr) -> Self {
+        Self { innermost: true, ..Self::range(HostRange::new(address, 1)) }
+    }
+
+    /// `block` is one piece of data, so a pointer into it can reach what lies later in it.
+    pub fn within(self, block: HostRange) -> Self {
+        Self { within: Some(block), ..self }
+    }
+
+    /// Leaves out the names that follow the pointer at `slot`.
+    pub fn not_through(self, slot: HostAddr) -> Self {
+        Self { not_through: Some(slot), ..self }
+    }
+
+    /// Prefers the names that the directive or the statement at `line` uses.
+    pub fn as_at(mut self, line: Option<&Line>) -> Self {
+        let statement = |line: &Line| {
+            let file = SourceFile::open(&line.path)?;
+            Some(&file.text[file.code_span(line.number)?])
+        };
+        let text =
+            line.and_then(|line| Directive::at(line).map(|d| d.text()).or_else(|| statement(line)));
+        self.hint.extend([text.unwrap_or_default(), "\n"]);
+        self
+    }
+
+    fn mentions(&self, path: &str) -> bool {
+        find_mention(&self.hint, path).is_some()
+    }
+}
+
+/// The variables that the calling thread can see. It must not outlive the call that made it.
+pub(crate) struct Scope {
+    explorer: Explorer,
+    locals: OnceCell<Vec<Root>>,
+    globals: OnceCell<Vec<Root>>,
+}
+
+/// A variable, and the memory that can be reached from it.
+struct Root {
+    variable: Variable,
+    call: Option<usize>,
+    /// How many functions out from the one at hand it is, and that function's name.
+    function: Option<(usize, Option<String>)>,
+    areas: OnceCell<Vec<Area>>,
+}
+
+impl Scope {
+    /// The scope of the call at `site`, or of the user's innermost call if that one has returned.
+    pub fn here(site: Site) -> Self {
+        let mut calls = activations();
+        let start =
+            calls.iter().position(|call| Some(call.return_address) == site.return_address());
+        calls.drain(..start.unwrap_or(0));
+        calls.drain(..calls.iter().take_while(|call| is_runtime(call.return_address - 1)).count());
+        let explorer = Explorer::new(Machine::new(calls));
+        Self { explorer, locals: OnceCell::new(), globals: OnceCell::new() }
+    }
+
+    /// The name of `range`, which the construct at `site` named.
+    pub fn name(&self, range: HostRange, site: Site) -> Option<Name> {
+        let line = locate(site).line;
+        let query = Query::range(range).as_at(line.as_ref());
+        let found = self.find(&query);
+        if found.as_ref().is_some_and(|name| query.mentions(&name.path)) {
+            return found;
+        }
+        // A compute region also maps what its clauses do not name.
+        let directive = line.as_ref().and_then(Directive::at).filter(|d| !d.is_compute());
+        let written = directive.and_then(|d| self.only_candidate(d.items.iter(), range));
+        written.or(found)
+    }
+
+    /// The one item that can be `range`, given that one of them is.
+    pub fn only_candidate<'a>(
+        &self,
+        items: impl Iterator<Item = &'a Item> + Clone,
+        range: HostRange,
+    ) -> Option<Name> {
+        let is_elsewhere = |item: &Item| {
+            let roots = self.locals().iter().filter(|root| matches!(root.function, Some((0, _))));
+            let mut areas = roots.flat_map(|root| self.areas(root));
+            areas.any(|area| area.is_named(&item.path) && area.excludes(range.start()))
+                && item.text != item.path
+        };
+        let is_alone = items.clone().count() == 1;
+        let mut candidates = items.filter(|item| is_alone || !is_elsewhere(item));
+        candidates.next().filter(|_| candidates.next().is_none()).map(Name::from)
+    }
+
+    /// A name from the debug information or, failing that, from the symbol table.
+    pub fn find(&self, query: &Query) -> Option<Name> {
+        let is_mentioned =
+            |root: &Root| root.variable.name == "this" || query.mentions(root.variable.name);
+        let search = |mentioned: bool| {
+            let best_of = |roots: &[Root]| {
+                self.best(roots.iter().filter(|root| is_mentioned(root) == mentioned), query)
+            };
+            let mut functions = self.locals().chunk_by(|a, b| a.function == b.function);
+            functions.find_map(best_of).or_else(|| best_of(self.globals()))
+        };
+        search(true).or_else(|| search(false)).or_else(|| symbol_name(query))
+    }
+
+    fn best<'a>(&self, roots: impl Iterator<Item = &'a Root>, query: &Query) -> Option<Name> {
+        let areas = roots.flat_map(|root| self.areas(root).iter().map(move |area| (root, area)));
+        let named = areas.filter(|(_, area)| area.holds(query)).filter_map(|(root, area)| {
+            let mut name = parts::name(&self.explorer, area, query)?;
+            let is_mentioned = query.mentions(&name.path);
+            if let Some((1.., owner)) = &root.function {
+                name.owner = owner.clone().filter(|_| !is_mentioned);
+            }
+            Some(((!is_mentioned, name.is_part, area.depth, name.text.len()), name))
+        });
+        named.min_by_key(|(rank, _)| *rank).map(|(_, name)| name)
+    }
+
+    fn areas<'a>(&self, root: &'a Root) -> &'a [Area] {
+        root.areas.get_or_init(|| self.explorer.explore(&root.variable, root.call))
+    }
+
+    fn locals(&self) -> &[Root] {
+        self.locals.get_or_init(|| {
+            let machine = &self.explorer.machine;
+            let (mut roots, mut distance) = (Vec::new(), 0);
+            for call in 0..machine.depth() {
+                let functions = machine.functions(call);
+                distance += usize::from(functions.is_empty());
+                for function in functions {
+                    roots.extend(function.variables.into_iter().rev().map(|variable| Root {
+                        variable,
+                        call: Some(call),
+                        function: Some((distance, function.name.clone())),
+                        areas: OnceCell::new(),
+                    }));
+                    distance += 1;
+                }
+            }
+            roots
+        })
+    }
+
+    fn globals(&self) -> &[Root] {
+        self.globals.get_or_init(|| {
+            let modules = Module::all().into_iter().filter(|module| !module.is_runtime());
+            let variables =
+                modules.filter_map(Module::debug_info).flat_map(|debug| debug.globals());
+            let root =
+                |variable| Root { variable, call: None, function: None, areas: OnceCell::new() };
+            variables.cloned().map(root).collect()
+        })
+    }
+}
+
+fn is_runtime(instruction: usize) -> bool {
+    Module::containing(instruction).is_some_and(Module::is_runtime)
+}
+
+/// A static variable has a name even in a program without debug information.
+fn symbol_name(query: &Query) -> Option<Name> {
+    let start = query.range.start().get();
+    let symbol = Module::containing(start)?.symbol(start)?;
+    let path = source_name(&symbol.name);
+    let is_part = symbol.extent != (start..query.range.end().get());
+    Some(Name { text: path.clone(), path, is_part, ..Name::default() })
+}
+
+impl Holder {
+    fn pointer(language: Language, element_size: Option<usize>) -> Self {
+        if language.is_fortran() { Self::Whole } else { Self::Pointer { element_size } }
+    }
+}

@@ -1,0 +1,175 @@
+//! Names the part of an area that a query asks for: a member, an element or a section.
+
+use super::areas::{Area, Explorer, Layout};
+use super::path::Path;
+use super::{Holder, Name, Query};
+use crate::source::dwarf::{Array, Die, Dimension, Shape};
+use crate::source::text::Language;
+
+pub(super) fn name(explorer: &Explorer, area: &Area, query: &Query) -> Option<Name> {
+    let start = query.range.start().get();
+    let part = Part {
+        explorer,
+        call: area.call,
+        start,
+        len: query.range.len(),
+        innermost: query.innermost,
+    };
+    match &area.layout {
+        Layout::One(ty) => part.of_value(&area.path, ty, area.start),
+        Layout::Array(array) => part.of_array(&area.path, array, Holder::Whole),
+        Layout::Pointed(element) => part.of_pointed(&area.path, element.as_ref(), area.start),
+    }
+}
+
+/// The subscripts of the element that is `index` places from the start of `array`.
+pub(super) fn subscripts(array: &Array, mut index: usize, language: Language) -> String {
+    let subscript = |dimension: &Dimension| {
+        let count = dimension.count.unwrap_or(usize::MAX).max(1);
+        let position = index % count;
+        index /= count;
+        dimension.lower.wrapping_add_unsigned(position).to_string()
+    };
+    spell(fastest_first(array, language).iter().map(subscript).collect(), language)
+}
+
+fn fastest_first(array: &Array, language: Language) -> Vec<Dimension> {
+    let mut dimensions = array.dimensions.clone();
+    if !language.is_fortran() {
+        dimensions.reverse();
+    }
+    dimensions
+}
+
+fn spell(mut fastest_first: Vec<String>, language: Language) -> String {
+    if language.is_fortran() {
+        return format!("({})", fastest_first.join(","));
+    }
+    fastest_first.reverse();
+    format!("[{}]", fastest_first.join("]["))
+}
+
+fn section(first: isize, count: usize, language: Language) -> String {
+    if language.is_fortran() {
+        format!("{first}:{}", first.wrapping_add_unsigned(count).wrapping_sub(1))
+    } else {
+        format!("{first}:{count}")
+    }
+}
+
+fn whole(path: &Path, holder: Holder) -> Name {
+    let holder = if path.is_private() { Holder::Container } else { holder };
+    Name { text: path.text.clone(), path: path.text.clone(), holder, ..Name::default() }
+}
+
+struct Part<'a> {
+    explorer: &'a Explorer,
+    call: Option<usize>,
+    start: usize,
+    len: usize,
+    innermost: bool,
+}
+
+impl Part<'_> {
+    /// Whether to look for a name inside the thing of `size` bytes at `address`.
+    fn is_inside(&self, address: usize, size: usize) -> bool {
+        let room = self.start.checked_sub(address).and_then(|offset| size.checked_sub(offset));
+        room.is_some_and(|room| self.len.max(1) <= room) && (self.innermost || self.len < size)
+    }
+
+    fn of_value(&self, path: &Path, ty: &Die, address: usize) -> Option<Name> {
+        let size = self.explorer.size(ty, self.call);
+        match &*self.explorer.shape(ty) {
+            Shape::Array => {
+                let array = ty.array(address, &self.explorer.machine, self.call)?;
+                self.of_array(path, &array, Holder::Whole)
+            }
+            Shape::Struct(members) if size.is_some_and(|size| self.is_inside(address, size)) => {
+                let inner = members.iter().rev().find_map(|member| {
+                    let (start, size) = (address + member.offset, member.ty.size()?);
+                    let encloses =
+                        start <= self.start && self.start + self.len.max(1) <= start + size;
+                    encloses.then(|| self.of_value(&path.member(member)?, &member.ty, start))?
+                });
+                inner.or_else(|| Some(Name { is_part: true, ..whole(path, Holder::Whole) }))
+            }
+            Shape::Pointer(target) => {
+                let size = target.as_ref().and_then(|target| self.explorer.size(target, self.call));
+                Some(whole(path, Holder::pointer(path.language, size)))
+            }
+            _ => Some(whole(path, Holder::Whole)),
+        }
+    }
+
+    fn of_pointed(&self, path: &Path, element: Option<&Die>, address: usize) -> Option<Name> {
+        let size = element.and_then(|element| self.explorer.size(element, self.call));
+        let holder = Holder::pointer(path.language, size);
+        let Some((element, size)) = element.zip(size) else {
+            // Without a type there are no elements to count.
+            return Some(Name { is_part: self.start != address, ..whole(path, holder) });
+        };
+        let is_struct = matches!(*self.explorer.shape(element), Shape::Struct(_));
+        if is_struct && self.is_inside(address, size) && !path.is_private() {
+            return self.of_value(&path.followed(), element, address);
+        }
+        let dimensions = vec![Dimension { lower: 0, count: None }];
+        self.of_array(path, &Array { start: address, element: element.clone(), dimensions }, holder)
+    }
+
+    fn of_array(&self, path: &Path, array: &Array, holder: Holder) -> Option<Name> {
+        let size = self.explorer.size(&array.element, self.call).filter(|&size| size > 0)?;
+        let index = self.start.checked_sub(array.start)? / size;
+        let address = array.start + index * size;
+        if self.is_inside(address, size) {
+            let element = path.subscripted(&subscripts(array, index, path.language));
+            if matches!(*self.explorer.shape(&array.element), Shape::Plain) {
+                return Some(Name { text: element.text, ..whole(path, holder) });
+            }
+            return self.of_value(&element, &array.element, address);
+        }
+        let is_aligned = address == self.start && self.len.is_multiple_of(size);
+        let section = is_aligned.then(|| section_of(array, index, self.len / size, path.language));
+        Some(match section.flatten() {
+            Some(section) => Name { text: path.subscripted(&section).text, ..whole(path, holder) },
+            None => Name { is_part: true, ..whole(path, holder) },
+        })
+    }
+}
+
+/// The subscripts of `count` elements from `index` on, which are empty for the whole array.
+/// `None` if those elements are not a rectangle.
+fn section_of(
+    array: &Array,
+    mut index: usize,
+    mut count: usize,
+    language: Language,
+) -> Option<String> {
+    let dimensions = fastest_first(array, language);
+    let total = dimensions.iter().try_fold(1_usize, |total, d| total.checked_mul(d.count?));
+    if index == 0 && total == Some(count) {
+        return Some(String::new());
+    }
+    let mut written = Vec::new();
+    let mut has_section = false;
+    for (rank, dimension) in dimensions.iter().enumerate() {
+        // The last section may run past the array's end: that can be the mistake.
+        let is_last = rank + 1 == dimensions.len();
+        let extent =
+            if is_last { usize::MAX } else { dimension.count.filter(|&count| count > 0)? };
+        let position = index % extent;
+        let first = dimension.lower.wrapping_add_unsigned(position);
+        written.push(if has_section {
+            first.to_string()
+        } else if position + count <= extent {
+            has_section = true;
+            section(first, count, language)
+        } else if position == 0 && count.is_multiple_of(extent) {
+            count /= extent;
+            if language.is_fortran() { ":".to_owned() } else { section(first, extent, language) }
+        } else {
+            return None;
+        });
+        index /= extent;
+    }
+    Some(spell(written, language))
+}

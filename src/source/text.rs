@@ -1,0 +1,127 @@
+//! The program's source files, where they can still be read.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use hashbrown::HashMap;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Language {
+    #[default]
+    C,
+    Cpp,
+    Fortran,
+    /// Fortran whose columns matter.
+    FixedFortran,
+    Rust,
+}
+
+impl Language {
+    pub fn of(path: &Path) -> Self {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        match extension.to_ascii_lowercase().as_str() {
+            "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "tcc" => Self::Cpp,
+            "f90" | "f95" | "f03" | "f08" | "f18" | "fypp" => Self::Fortran,
+            "f" | "for" | "ftn" | "f77" | "fpp" => Self::FixedFortran,
+            "rs" => Self::Rust,
+            _ => Self::C,
+        }
+    }
+
+    pub fn is_fortran(self) -> bool {
+        matches!(self, Self::Fortran | Self::FixedFortran)
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct SourceFile {
+    pub path: PathBuf,
+    pub language: Language,
+    pub text: String,
+    line_starts: Vec<usize>,
+}
+
+impl SourceFile {
+    /// The file is read once and kept for ever.
+    pub fn open(path: &Path) -> Option<&'static Self> {
+        type Files = HashMap<PathBuf, Option<&'static SourceFile>>;
+        static FILES: LazyLock<Mutex<Files>> = LazyLock::new(Mutex::default);
+        let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+        *files.entry(path.to_owned()).or_insert_with(|| {
+            // A program that was compiled from `/dev/stdin` must not make us wait for input.
+            let bytes = path.is_file().then(|| std::fs::read(path))?.ok()?;
+            Some(Self::keep(path, String::from_utf8_lossy(&bytes).into_owned()))
+        })
+    }
+
+    pub(super) fn keep(path: &Path, text: String) -> &'static Self {
+        let breaks = text.match_indices('\n').map(|(at, _)| at + 1).filter(|&at| at < text.len());
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        let language = Language::of(path);
+        Box::leak(Box::new(Self { path: path.to_owned(), language, text, line_starts }))
+    }
+
+    /// The bytes of a line, without its ending.
+    pub fn line_span(&self, number: u32) -> Option<Range<usize>> {
+        let start = *self.line_starts.get((number as usize).checked_sub(1)?)?;
+        Some(start..start + self.text[start..].lines().next().unwrap_or_default().len())
+    }
+
+    pub fn line(&self, number: u32) -> Option<&str> {
+        Some(&self.text[self.line_span(number)?])
+    }
+
+    /// The line and the column, in characters, of the byte at `offset`.
+    pub fn position(&self, offset: usize) -> (u32, u32) {
+        let line = self.line_starts.partition_point(|&start| start <= offset);
+        let column = self.text[self.line_starts[line - 1]..offset].chars().count() + 1;
+        (line as u32, column as u32)
+    }
+
+    /// The bytes of a line without its indentation and its comment.
+    pub fn code_span(&self, number: u32) -> Option<Range<usize>> {
+        let span = self.line_span(number)?;
+        let code = self.text[span.clone()].trim_start();
+        let start = span.end - code.len();
+        Some(start..start + self.without_comment(code).trim_end().len())
+    }
+
+    /// A comment that starts the text is kept: in Fortran it may be a directive.
+    fn without_comment<'a>(&self, code: &'a str) -> &'a str {
+        let openers: &[&str] = if self.language.is_fortran() { &["!"] } else { &["//", "/*"] };
+        let mut quote = None;
+        for (at, character) in code.char_indices() {
+            let rest = &code[at..];
+            let runs_to_end = !rest.starts_with("/*")
+                || rest.find("*/").is_none_or(|end| rest[end + 2..].trim().is_empty());
+            match (quote, character) {
+                (None, '"' | '\'') => quote = Some(character),
+                (Some(open), _) if open == character => quote = None,
+                (None, _)
+                    if at > 0 && runs_to_end && openers.iter().any(|o| rest.starts_with(o)) =>
+                {
+                    return &code[..at];
+                }
+                _ => {}
+            }
+        }
+        code
+    }
+}
+
+pub(super) fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// Where `text` names the variable or member `path`, in any case, and not as a part of a longer
+/// word or as a member of something else.
+pub(crate) fn find_mention(text: &str, path: &str) -> Option<Range<usize>> {
+    let (text, path) = (text.to_ascii_lowercase(), path.to_ascii_lowercase());
+    text.match_indices(&path).map(|(at, _)| at..at + path.len()).find(|span| {
+        let before = text[..span.start].trim_end_matches("this->");
+        !before.ends_with(|c| is_word_character(c) || c == '.' || c == '%')
+            && !before.ends_with("->")
+            && !text[span.end..].starts_with(is_word_character)
+    })
+}
