@@ -1,8 +1,16 @@
 //! The settings of a run. Each option of `offmap run` is also an `OFFMAP_*` variable.
 
-use std::path::PathBuf;
+mod levels;
+pub(crate) mod run_mark;
+pub(crate) mod table;
+mod values;
 
-use crate::code::{Class, Code};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+pub(crate) use levels::{Level, Levels};
+pub(crate) use values::parse_code;
+
 use crate::policy::PointerUpdate;
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +37,7 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 pub(crate) enum DeviceKind {
     #[default]
     Emulated,
@@ -43,35 +52,52 @@ pub(crate) enum Format {
     Sarif,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Level {
-    Allow,
-    Warn,
-    Deny,
-}
-
-/// What `--allow`, `--warn` and `--deny` make of each code.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Levels {}
-
-impl Levels {
-    pub fn of(&self, code: Code) -> Level {
-        match code.class() {
-            Class::Error => Level::Deny,
-            Class::Warning | Class::Portability => Level::Warn,
-            Class::OnRequest => Level::Allow,
-        }
-    }
-}
-
 impl Options {
     /// Reads the `OFFMAP_*` variables. Output paths come back with `%p` and `%r` filled in.
     pub fn from_env() -> Result<Self, String> {
-        Ok(Self::default())
+        Self::from_variables(|name| std::env::var_os(name))
     }
+
+    /// Reads the variables that `lookup` supplies. An empty one counts as unset.
+    pub fn from_variables(lookup: impl Fn(&str) -> Option<OsString>) -> Result<Self, String> {
+        let mut options = Self::default();
+        for setting in table::SETTINGS {
+            let variable = setting.variable();
+            if let Some(value) = lookup(&variable).filter(|value| !value.is_empty()) {
+                setting.apply(&mut options, &value).map_err(|reason| {
+                    format!("invalid value `{}` for {variable}: {reason}", value.display())
+                })?;
+            }
+        }
+        Ok(options)
+    }
+}
+
+/// The variables that hold relative paths, with values that mean the same in any folder.
+pub(crate) fn anchored_paths(lookup: impl Fn(&str) -> Option<OsString>) -> Vec<(String, OsString)> {
+    let anchor = |setting: &table::Setting| {
+        let make_absolute = match setting.kind {
+            table::Kind::Input(_) => |path: &OsStr, folder: &Path| folder.join(path).into(),
+            table::Kind::Output(_) => values::anchor,
+            _ => return None,
+        };
+        let variable = setting.variable();
+        let path = lookup(&variable).filter(|p| !p.is_empty() && Path::new(p).is_relative())?;
+        Some((variable, make_absolute(&path, &std::env::current_dir().ok()?)))
+    };
+    table::SETTINGS.iter().filter_map(anchor).collect()
 }
 
 /// This process's MPI rank, as its launcher states it.
 pub(crate) fn mpi_rank() -> Option<u32> {
-    None
+    // Slurm comes last: an `mpirun` inside a job gives all its ranks the job step's number.
+    const VARIABLES: [&str; 6] = [
+        "OMPI_COMM_WORLD_RANK",
+        "PMIX_RANK",
+        "PMI_RANK",
+        "MV2_COMM_WORLD_RANK",
+        "PALS_RANKID",
+        "SLURM_PROCID",
+    ];
+    VARIABLES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok())
 }
