@@ -1,6 +1,151 @@
-//! The `offmap` command.
+//! The `offmap` command: it parses options and starts programs, and the library does the rest.
 
-/// Runs the command with the process's arguments.
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+mod cache;
+mod compiler;
+mod instrument;
+mod run;
+mod settings;
+mod source;
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use clap::{CommandFactory, Parser, ValueHint};
+
+use self::cache::Cache;
+use self::compiler::Flavour;
+use self::settings::Settings;
+use crate::options::DeviceKind;
+
+const EXAMPLES: &str = "\
+Examples:
+  offmap run heat.c                   compile a source file and run it
+  offmap run --check heat.c           also find stale and uninitialised reads
+  offmap run ./app input.dat          run a program that GCC built
+  make CC='offmap cc gcc'             build with the flags that offmap likes best
+  offmap explain unattached-pointer   read about a finding";
+
+/// Runs OpenACC and OpenMP programs on an emulated device, and explains their mapping mistakes.
+#[derive(Parser)]
+#[command(name = "offmap", version, after_help = EXAMPLES, max_term_width = 100)]
+enum Action {
+    /// Run a program, a test driver or a source file on the device
+    #[command(after_help = settings::HELP)]
+    Run {
+        #[command(flatten)]
+        settings: Settings,
+        /// An executable, or a C, C++ or Fortran file to compile first; then its arguments
+        #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+        #[arg(value_hint = ValueHint::CommandWithArguments)]
+        command: Vec<OsString>,
+    },
+    /// Run a GCC compiler with -g and the right flags; usable as CC, CXX or FC
+    Cc {
+        /// Check every load and store of the program when it runs
+        #[arg(long)]
+        check: bool,
+        /// The device to build for
+        #[arg(long, value_name = "KIND", default_value = "emulated")]
+        device: DeviceKind,
+        /// A compiler such as gcc, g++, gfortran or mpicc; then its arguments
+        #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
+        #[arg(value_hint = ValueHint::CommandWithArguments)]
+        command: Vec<OsString>,
+    },
+    /// Print the path of liboffmap.so, for linking or preloading by hand
+    Library,
+    /// Print a script that completes offmap's commands in a shell
+    Completions {
+        /// The shell that will read it
+        shell: clap_complete::Shell,
+    },
+}
+
+/// Why the command could not do its job. The text is for the user.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error("error[invalid-option]: {0}")]
+    Option(String),
+    #[error("error[{code}]: {0}", code = .0.code())]
+    Runtime(#[from] crate::Error),
+    #[error("error: {0}")]
+    NotFound(String),
+    #[error("error: {0}")]
+    Other(String),
+}
+
+impl Failure {
+    fn io(action: &str, path: impl AsRef<Path>, error: io::Error) -> Self {
+        Self::Other(format!("cannot {action} `{}`: {error}", path.as_ref().display()))
+    }
+
+    /// Says why `command` did not start.
+    fn to_start(command: &Command, error: io::Error) -> Self {
+        let program = command.get_program();
+        match error.kind() {
+            io::ErrorKind::NotFound if which::which(program).is_err() => {
+                Self::NotFound(format!("cannot find `{}`", program.display()))
+            }
+            _ => Self::io("run", program, error),
+        }
+    }
+
+    /// The statuses that shells and clap use for the same failures.
+    fn status(&self) -> u8 {
+        match self {
+            Self::Option(_) => 2,
+            Self::NotFound(_) => 127,
+            Self::Runtime(_) | Self::Other(_) => 1,
+        }
+    }
+}
+
+/// Runs the command with the process's arguments. `library` is the contents of `liboffmap.so`.
+pub fn main(library: &'static [u8]) -> ExitCode {
+    match perform(Action::parse(), library) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("{failure}");
+            failure.status().into()
+        }
+    }
+}
+
+fn perform(action: Action, library: &[u8]) -> Result<(), Failure> {
+    match action {
+        Action::Run { settings, command } => {
+            Err(become_program(run::prepare(&settings, &command, library)?))
+        }
+        Action::Cc { check, device, command } => {
+            let flavour = Flavour::new(device, check)?;
+            Err(become_program(compiler::command(&command, flavour, library)?))
+        }
+        Action::Library => {
+            print(&[Cache::open(library)?.library().as_os_str().as_bytes(), b"\n"].concat())
+        }
+        Action::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Action::command(), "offmap", &mut script);
+            print(&script)
+        }
+    }
+}
+
+/// Replaces this process, so that signals, statuses, debuggers and `mpirun` meet the program itself.
+fn become_program(mut command: Command) -> Failure {
+    let error = command.exec();
+    Failure::to_start(&command, error)
+}
+
+fn print(text: &[u8]) -> Result<(), Failure> {
+    match anstream::stdout().write_all(text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::Other(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
 }
