@@ -1,0 +1,97 @@
+//! Builds C, C++ and Fortran programs and runs them under the built `offmap`.
+//!
+//! ```ignore
+//! #[path = "../support/mod.rs"]
+//! #[macro_use]
+//! mod support;
+//!
+//! require!("gfortran");
+//! let program = Source::fortran(TEXT).openacc().flags(["-O2"]).build();
+//! program.run(&["--devices", "2"]).success().stdout_is("ok\n").no_findings();
+//! program.run(&["--deny", "warnings"]).fails_with("missing-wait");
+//! ```
+
+#![allow(dead_code, unused_imports, unused_macros, reason = "each test binary uses a part")]
+
+mod outcome;
+mod source;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+pub use outcome::{Outcome, Run, Running, wait_until};
+pub use source::{Program, Source};
+pub use tempfile::TempDir;
+
+pub const OFFMAP: &str = env!("CARGO_BIN_EXE_offmap");
+
+/// Ends the test as skipped unless each of these programs is installed. In CI that is a failure.
+macro_rules! require {
+    ($($tool:expr),+) => {
+        $(if !$crate::support::available($tool, $crate::support::installed($tool)) {
+            return;
+        })+
+    };
+}
+
+pub fn installed(tool: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| folder.join(tool).is_file())
+}
+
+/// Passes on `found`, having said that the test is skipped for want of `what` if it is false.
+pub fn available(what: &str, found: bool) -> bool {
+    if !found {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must have {what}");
+        skipped(what);
+    }
+    found
+}
+
+/// Says that the test is skipped for want of `what`, past the capturing of output.
+pub fn skipped(what: &str) {
+    use std::io::Write;
+    let test = std::thread::current().name().unwrap_or("test").to_owned();
+    std::io::stderr().write_all(format!("skipped {test}: it needs {what}\n").as_bytes()).unwrap();
+}
+
+/// A command that inherits none of the developer's settings for offmap, libgomp or compilers.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    const PREFIXES: [&str; 6] = ["OFFMAP_", "OMP_", "ACC_", "GOMP_", "CLICOLOR", "SLURM_"];
+    const NAMES: [&str; 9] =
+        ["CC", "CXX", "FC", "CPPFLAGS", "CFLAGS", "CXXFLAGS", "FFLAGS", "LDFLAGS", "LDLIBS"];
+    let mut command = Command::new(program);
+    for name in std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+        if PREFIXES.iter().any(|prefix| name.starts_with(prefix)) || NAMES.contains(&&*name) {
+            command.env_remove(name);
+        }
+    }
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    command
+}
+
+/// The built `offmap`, with these arguments.
+pub fn offmap<S: AsRef<OsStr>>(arguments: impl IntoIterator<Item = S>) -> Command {
+    let mut offmap = command(OFFMAP);
+    offmap.args(arguments);
+    offmap
+}
+
+/// The `liboffmap.so` that the built `offmap` carries.
+pub fn library() -> &'static Path {
+    static PATH: LazyLock<PathBuf> =
+        LazyLock::new(|| offmap(["library"]).run().success().stdout.trim_end().into());
+    &PATH
+}
+
+/// A path inside the repository.
+pub fn repository(path: impl AsRef<Path>) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// A folder that is removed when dropped.
+pub fn scratch() -> TempDir {
+    tempfile::tempdir().unwrap()
+}
