@@ -1,1 +1,54 @@
-//! A real GPU, through the CUDA driver API.
+//! NVIDIA GPUs, through the CUDA driver API.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `driver` | Owned handles over the driver's calls |
+//! | `lane`, `bulk`, `bus` | Copies and argument tables, through pinned memory |
+//! | `batch` | Gathers small copies. It knows nothing of the driver |
+//! | `holes`, `segments`, `heap` | Device memory |
+//! | `image`, `geometry`, `program` | GCC's nvptx code: loading it, and launching its kernels |
+//! | `queues`, `gpu` | The device as the runtime sees it |
+
+mod batch;
+mod bulk;
+mod bus;
+mod driver;
+mod geometry;
+mod gpu;
+mod heap;
+mod holes;
+mod image;
+mod lane;
+mod program;
+mod queues;
+mod segments;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub(crate) use self::geometry::Dimensions;
+pub(crate) use self::gpu::Gpu;
+use self::heap::GpuHeap;
+pub(crate) use self::image::{Image, Images, KernelEntry, VariableEntry};
+use super::Backend;
+use crate::error::Result;
+
+/// Counts the GPUs. With no driver or no GPU, the error says which is missing.
+pub(crate) fn probe() -> Result<usize> {
+    driver::count_devices()
+}
+
+/// Opens a GPU that will run the code in `images`, and hand out at most `capacity` bytes.
+pub(crate) fn open(
+    ordinal: usize,
+    capacity: Option<usize>,
+    images: Arc<Images>,
+) -> Result<Backend> {
+    let gpu = Arc::new(Gpu::open(ordinal)?);
+    let heap = Box::new(GpuHeap::new(&gpu, capacity, images));
+    Ok(Backend { device: gpu, heap })
+}
+
+/// No code of the user's runs under these locks, so poison can only follow a panic of our own.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,166 @@
+//! The shape of a launch: what the compiler fixed, then what the program asked, then a default.
+//!
+//! A gang or a team is a block. A worker or an OpenMP thread is a row of that block, and vector
+//! lanes run along the row.
+
+use crate::error::{Error, Result};
+
+pub(super) const WARP: u32 = 32;
+/// A worker that is wider than a warp takes one of the block's 16 barriers, and the gang takes one.
+const MOST_WIDE_WORKERS: u32 = 15;
+const DEFAULT_TEAM_THREADS: u32 = 8;
+/// GCC's device library keeps this many stack pointers for each team.
+const MOST_TEAM_THREADS: u32 = 32;
+
+/// How many threads of one kernel fit on the GPU.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ThreadLimits {
+    pub per_block: u32,
+    /// The size of block that keeps the most threads running.
+    pub best_per_block: u32,
+    /// How many then run at once.
+    pub resident: u32,
+}
+
+/// The sizes of OpenACC's three levels, where something has chosen them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Dimensions {
+    pub gangs: Option<u32>,
+    pub workers: Option<u32>,
+    pub vector: Option<u32>,
+}
+
+impl Dimensions {
+    /// From gangs, workers and vector length, where zero leaves a size open.
+    pub fn from_sizes(sizes: [u32; 3]) -> Self {
+        let [gangs, workers, vector] = sizes.map(|size| (size != 0).then_some(size));
+        Self { gangs, workers, vector }
+    }
+
+    fn or(self, other: Self) -> Self {
+        Self {
+            gangs: self.gangs.or(other.gangs),
+            workers: self.workers.or(other.workers),
+            vector: self.vector.or(other.vector),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Gangs {
+    pub gangs: u32,
+    pub workers: u32,
+    pub vector: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Teams {
+    pub teams: u32,
+    pub threads: u32,
+}
+
+/// What one GPU does with the sizes that a region leaves open.
+pub(super) struct Defaults {
+    resident_blocks: u32,
+    from_user: Dimensions,
+}
+
+impl Defaults {
+    /// `setting` is the value of `GOMP_OPENACC_DIM`: `GANGS:WORKERS:VECTOR`, each part optional.
+    pub fn new(resident_blocks: u32, setting: &str) -> Result<Self> {
+        let malformed = || {
+            Error::invalid(format!(
+                "GOMP_OPENACC_DIM is {setting:?}, but must be GANGS:WORKERS:VECTOR, such as 64::32"
+            ))
+        };
+        let mut sizes = [0; 3];
+        for (level, part) in setting.split(':').enumerate().filter(|(_, part)| !part.is_empty()) {
+            *sizes.get_mut(level).ok_or_else(malformed)? = part.parse().map_err(|_| malformed())?;
+        }
+        // Code that leaves the vector length open was compiled for one warp.
+        let from_user = Dimensions { vector: None, ..Dimensions::from_sizes(sizes) };
+        Ok(Self { resident_blocks, from_user })
+    }
+
+    pub fn gangs(
+        &self,
+        fixed: Dimensions,
+        asked: Dimensions,
+        limits: ThreadLimits,
+    ) -> Result<Gangs> {
+        let chosen = fixed.or(asked).or(self.from_user);
+        let vector = chosen.vector.unwrap_or(WARP).max(1);
+        let most_workers = match limits.per_block / vector {
+            fitting if vector > WARP => fitting.min(MOST_WIDE_WORKERS),
+            fitting => fitting,
+        };
+        let best_workers = (limits.best_per_block / vector).min(most_workers).max(1);
+        let workers = chosen.workers.unwrap_or(best_workers);
+        if workers > most_workers {
+            return Err(Error::invalid(format!(
+                "this region cannot run with {workers} workers of vector length {vector}: the GPU \
+                 has room for {most_workers}; lower `num_workers` or `vector_length`"
+            )));
+        }
+        // Enough to fill the GPU with the smallest gangs. Larger ones take turns, which evens out
+        // their loads.
+        let gangs = chosen.gangs.unwrap_or(self.resident_blocks);
+        Ok(Gangs { gangs, workers, vector })
+    }
+
+    /// Both clauses are upper bounds. Every team needs stacks, so none is started that would wait.
+    pub fn teams(&self, teams: Option<u32>, threads: Option<u32>, limits: ThreadLimits) -> Teams {
+        let most_threads = (limits.per_block / WARP).min(MOST_TEAM_THREADS);
+        let threads = threads.unwrap_or(DEFAULT_TEAM_THREADS).min(most_threads).max(1);
+        let most_teams = (limits.resident / (threads * WARP)).min(self.resident_blocks);
+        Teams { teams: teams.unwrap_or(most_teams).min(most_teams).max(1), threads }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: ThreadLimits =
+        ThreadLimits { per_block: 1024, best_per_block: 768, resident: 15_360 };
+
+    fn gangs(setting: &str, fixed: [u32; 3], asked: [u32; 3]) -> Result<[u32; 3]> {
+        let (fixed, asked) = (Dimensions::from_sizes(fixed), Dimensions::from_sizes(asked));
+        let shape = Defaults::new(320, setting)?.gangs(fixed, asked, LIMITS)?;
+        Ok([shape.gangs, shape.workers, shape.vector])
+    }
+
+    #[test]
+    fn the_compiler_overrides_the_program_which_overrides_the_environment() {
+        assert_eq!(gangs("9:8:7", [0, 0, 32], [0, 5, 7]).unwrap(), [9, 5, 32]);
+    }
+
+    #[test]
+    fn open_sizes_fill_the_gpu() {
+        assert_eq!(gangs("", [0; 3], [0; 3]).unwrap(), [320, 24, 32]);
+        assert_eq!(gangs("::128", [0, 1, 0], [0; 3]).unwrap(), [320, 1, 32]);
+        assert_eq!(gangs("", [1, 0, 1024], [0; 3]).unwrap(), [1, 1, 1024]);
+    }
+
+    #[test]
+    fn workers_are_limited_by_threads_and_by_barriers() {
+        assert!(gangs("", [1, 0, 32], [0, 32, 0]).is_ok());
+        assert!(gangs(":33:", [1, 0, 32], [0; 3]).unwrap_err().to_string().contains("room for 32"));
+        assert!(gangs(":16:", [1, 0, 64], [0; 3]).unwrap_err().to_string().contains("room for 15"));
+    }
+
+    #[test]
+    fn a_malformed_setting_is_refused() {
+        for setting in ["many", "1:2:3:4", "-1"] {
+            assert!(gangs(setting, [0; 3], [0; 3]).unwrap_err().to_string().contains(setting));
+        }
+    }
+
+    #[test]
+    fn teams_are_capped_at_what_runs_at_once() {
+        let teams = |teams, threads| Defaults::new(320, "").unwrap().teams(teams, threads, LIMITS);
+        assert_eq!(teams(None, None), Teams { teams: 60, threads: 8 });
+        assert_eq!(teams(Some(3), Some(100)), Teams { teams: 3, threads: 32 });
+        assert_eq!(teams(Some(1000), Some(1)), Teams { teams: 320, threads: 1 });
+    }
+}

@@ -1,0 +1,90 @@
+//! A GPU's heap: the pool, and the variables of the program's images.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::gpu::Gpu;
+use super::image::Images;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::device::pool::{Pages, Pool, PoolSettings};
+use crate::device::{Heap, Home, Request, Usage, Variable};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(super) struct GpuHeap {
+    gpu: Arc<Gpu>,
+    pool: Pool<GpuPages>,
+    images: Arc<Images>,
+    images_seen: usize,
+    /// The `link` variables by start, each with the device's pointer to it.
+    links: BTreeMap<HostAddr, (HostRange, DeviceAddr)>,
+}
+
+struct GpuPages {
+    gpu: Arc<Gpu>,
+    /// Why the latest request failed.
+    failure: Option<Error>,
+}
+
+impl Pages for GpuPages {
+    fn take(&mut self, len: usize, align: usize) -> Option<DeviceAddr> {
+        self.gpu.take_pages(len, align).map_err(|error| self.failure = Some(error)).ok()
+    }
+
+    fn give(&mut self, range: DeviceRange) {
+        self.gpu.give_pages(range);
+    }
+}
+
+impl GpuHeap {
+    pub fn new(gpu: &Arc<Gpu>, capacity: Option<usize>, images: Arc<Images>) -> Self {
+        let capacity = capacity.unwrap_or(usize::MAX).min(gpu.memory());
+        let pages = GpuPages { gpu: Arc::clone(gpu), failure: None };
+        let pool = Pool::new(pages, PoolSettings { capacity, red_zone: 0, quarantine: 0 });
+        Self { gpu: Arc::clone(gpu), pool, images, images_seen: 0, links: BTreeMap::new() }
+    }
+}
+
+impl Heap for GpuHeap {
+    fn allocate(&mut self, request: Request) -> Result<DeviceAddr> {
+        // Freed pages cannot be protected here, so isolation would only waste them.
+        let outcome = self.pool.allocate(Request { isolated: false, ..request });
+        let (Err(_), Some(mut failure)) = (&outcome, self.pool.pages().failure.take()) else {
+            return outcome;
+        };
+        // The driver's figures count other processes too, but it was asked for a whole segment.
+        if let ErrorKind::OutOfMemory { requested, .. } = failure.kind_mut() {
+            *requested = request.len;
+        }
+        Err(failure)
+    }
+
+    fn free(&mut self, range: DeviceRange) {
+        self.gpu.note_freed(range);
+        self.pool.free(range);
+    }
+
+    fn usage(&self) -> Usage {
+        self.pool.usage()
+    }
+
+    fn new_variables(&mut self, _code: HostAddr) -> Result<Vec<Variable>> {
+        let mut variables = Vec::new();
+        self.images.load_new(&mut self.images_seen, |image| {
+            for (entry, place) in image.variables.iter().zip(self.gpu.load(image)?) {
+                if entry.is_link {
+                    self.links.insert(entry.host.start(), (entry.host, place.start()));
+                } else {
+                    variables.push(Variable { host: entry.host, device: place.start() });
+                }
+            }
+            Ok(())
+        })?;
+        Ok(variables)
+    }
+
+    fn home(&mut self, host: HostRange) -> Result<Option<Home>> {
+        let nearest = self.links.range(..=host.start()).next_back();
+        let link = nearest.filter(|(_, (whole, _))| whole.encloses(host));
+        Ok(link.map(|(&base, &(_, cell))| Home::Linked { base, cell }))
+    }
+}

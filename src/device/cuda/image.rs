@@ -1,0 +1,78 @@
+//! The GPU code that a program carries, before any device has loaded it.
+
+use std::ffi::CStr;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::geometry::Dimensions;
+use super::lock;
+use crate::address::{HostAddr, HostRange};
+use crate::error::Result;
+
+/// The GPU code of one executable or shared library. Its references point into that file, and are
+/// followed only while it is registered.
+pub(crate) struct Image {
+    /// PTX texts, each ending in a zero byte.
+    pub objects: Vec<&'static [u8]>,
+    pub kernels: Vec<KernelEntry>,
+    pub variables: Vec<VariableEntry>,
+    /// The host's versions of the functions that regions may call through a host pointer.
+    pub indirect_functions: Vec<HostAddr>,
+    /// The shared memory that each OpenMP team expects, for `omp_alloc`.
+    pub team_pool_bytes: u32,
+}
+
+pub(crate) struct KernelEntry {
+    /// The host's version of the region.
+    pub host: HostAddr,
+    pub name: &'static CStr,
+    pub fixed: Dimensions,
+}
+
+pub(crate) struct VariableEntry {
+    pub host: HostRange,
+    pub name: &'static CStr,
+    /// Whether the device has only a pointer to it, which is set when it is mapped.
+    pub is_link: bool,
+}
+
+/// The images of a process, which all its GPUs share.
+#[derive(Default)]
+pub(crate) struct Images {
+    /// In order of arrival, each with the address that identifies it.
+    slots: Mutex<Vec<Option<(HostAddr, Image)>>>,
+    count: AtomicUsize,
+}
+
+impl Images {
+    pub fn register(&self, key: HostAddr, image: Image) {
+        let mut slots = lock(&self.slots);
+        slots.push(Some((key, image)));
+        self.count.store(slots.len(), Ordering::Release);
+    }
+
+    /// Returns once no device is reading the image.
+    pub fn unregister(&self, key: HostAddr) {
+        for slot in lock(&self.slots).iter_mut() {
+            slot.take_if(|(registered, _)| *registered == key);
+        }
+    }
+
+    /// Passes `load` the images after the first `*seen`, and counts those that it accepts.
+    pub(super) fn load_new(
+        &self,
+        seen: &mut usize,
+        mut load: impl FnMut(&Image) -> Result<()>,
+    ) -> Result<()> {
+        if *seen == self.count.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        for slot in &lock(&self.slots)[*seen..] {
+            if let Some((_, image)) = slot {
+                load(image)?;
+            }
+            *seen += 1;
+        }
+        Ok(())
+    }
+}
