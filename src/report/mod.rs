@@ -1,61 +1,39 @@
-//! Turns errors into findings, and prints them.
+//! Turns errors into findings in the program's own names and lines, and prints them.
+//!
+//! A [`Scene`] knows the construct at hand and can name its data. [`diagnosis`] uses one to make a
+//! [`Finding`] of an error. The [`Reporter`] decides whether that is shown, and whether the program
+//! goes on.
+
+mod diagnosis;
+mod dialect;
+mod finding;
+mod fix;
+pub(crate) mod manual;
+mod output;
+mod reporter;
+mod scene;
+mod spot;
+mod subject;
+mod suppressions;
+
+pub(crate) use dialect::{Dialect, Verb};
+pub(crate) use finding::{Finding, Label, Severity};
+pub(crate) use fix::{Edit, Fix};
+pub(crate) use reporter::{Printed, Reporter, Survival, Verdict};
+pub(crate) use scene::Scene;
+pub(crate) use spot::Spot;
+pub(crate) use subject::{Bytes, Count, Subject};
 
 use crate::construct::Construct;
 use crate::error::Error;
-use crate::options::{Level, Options};
 
-/// What the program does after a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[must_use]
-pub(crate) enum Verdict {
-    Continue,
-    Stop,
-}
-
-/// Whether the program could go on after an error, given `--keep-going` or a suppression.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Survival {
-    Possible,
-    Impossible,
-}
-
-pub(crate) struct Reporter {
-    options: Options,
-}
-
-impl Reporter {
-    pub fn new(options: &Options) -> Result<Self, String> {
-        Ok(Self { options: options.clone() })
-    }
-
-    /// Reports `error`, on the thread that ran `construct`.
-    pub fn report(
-        &self,
-        error: &Error,
-        _construct: &Construct,
-        _device: usize,
-        survival: Survival,
-    ) -> Verdict {
-        match (self.options.levels.of(error.kind().code()), survival) {
-            (Level::Allow, Survival::Possible) => Verdict::Continue,
-            (Level::Warn, Survival::Possible) => {
-                eprintln!("warning[{}]: {error}", error.code());
-                Verdict::Continue
-            }
-            _ => {
-                eprintln!("error[{}]: {error}", error.code());
-                Verdict::Stop
-            }
-        }
-    }
-
-    /// Says something that is no finding, once.
-    pub fn note(&self, text: &str) {
-        eprintln!("note: {text}");
-    }
-
-    /// Completes the output. `Stop` means that the program must end with a non-zero status.
-    pub fn finish(&self) -> Verdict {
-        Verdict::Continue
-    }
+/// The whole text of the finding for `error`, which `construct` met, without colours.
+pub(crate) fn render(
+    error: &Error,
+    construct: &Construct,
+    device: usize,
+    severity: Severity,
+) -> String {
+    let finding = diagnosis::explain(error.kind(), &Scene::new(construct, device));
+    output::plain(&output::text::render(severity, &finding.with_caveats()))
 }

@@ -38,6 +38,8 @@ pub(crate) struct Item {
     /// Such as `g.cells`.
     pub path: String,
     pub span: Range<usize>,
+    /// From the name of its clause to the closing bracket.
+    pub clause_span: Range<usize>,
 }
 
 impl Item {
@@ -142,7 +144,7 @@ impl Directive {
                     .next()
                     .map_or(text.len(), |end| start + end);
                 if self.lists_variables(&word) {
-                    self.parse_items(&word, text, start..at);
+                    self.parse_items(&word, text.len() - rest.len(), text, start..at);
                 }
             }
             self.words.push(word);
@@ -156,7 +158,9 @@ impl Directive {
         }
     }
 
-    fn parse_items(&mut self, clause: &str, text: &str, arguments: Range<usize>) {
+    fn parse_items(&mut self, clause: &str, name_at: usize, text: &str, arguments: Range<usize>) {
+        let clause_end = text.len().min(arguments.end + 1);
+        let clause_span = self.span.start + name_at..self.span.start + clause_end;
         let list = &text[arguments.clone()];
         let is_single =
             |&at: &usize| !list[..at].ends_with(':') && !list[at + 1..].starts_with(':');
@@ -175,6 +179,7 @@ impl Directive {
                     path: without_section(&text).trim_start_matches("this->").to_owned(),
                     text,
                     span: item_start..item_start + item.trim_end().len(),
+                    clause_span: clause_span.clone(),
                 });
             }
             start = end + 1;
@@ -213,7 +218,7 @@ fn continues_previous(file: &SourceFile, number: u32) -> bool {
 }
 
 /// The offsets of `wanted` in `text`, but not between brackets that open in it.
-fn outside_brackets(text: &str, wanted: char) -> impl Iterator<Item = usize> {
+pub(super) fn outside_brackets(text: &str, wanted: char) -> impl Iterator<Item = usize> {
     let mut depth = 0_usize;
     text.char_indices().filter_map(move |(at, character)| {
         let found = (depth == 0 && character == wanted).then_some(at);

@@ -26,10 +26,8 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    /// The path, relative to the working directory if it lies below that.
     pub fn shown_path(&self) -> String {
-        let here = std::env::current_dir().unwrap_or_default();
-        self.path.strip_prefix(here).unwrap_or(&self.path).display().to_string()
+        shown_path(&self.path)
     }
 
     fn is_in_system_header(&self) -> bool {
@@ -94,6 +92,20 @@ pub(crate) fn frames_of_site(site: Site) -> Vec<Frame> {
             vec![Frame { line: Some(line), ..Frame::default() }]
         }
     }
+}
+
+/// The same, followed by its callers if that call is still in progress on this thread.
+pub(crate) fn frames_with_callers(site: Site) -> Vec<Frame> {
+    match site.0 {
+        Place::Call(address) => frames_of_site(super::capture_site(address)),
+        _ => frames_of_site(site),
+    }
+}
+
+/// `path`, relative to the working directory if it lies below that.
+pub(crate) fn shown_path(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    path.strip_prefix(here).unwrap_or(path).display().to_string()
 }
 
 /// The user's frames for a list of return addresses, innermost first.

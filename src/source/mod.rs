@@ -10,10 +10,13 @@ mod memory;
 mod module;
 mod names;
 mod stack;
+mod statement;
 mod text;
 
 pub(crate) use directive::{Directive, Item};
-pub(crate) use frame::{Frame, Line, frames_of, frames_of_site, locate};
+pub(crate) use frame::{
+    Frame, Line, frames_of, frames_of_site, frames_with_callers, locate, shown_path,
+};
 pub(crate) use names::{Holder, Name, Query, Scope};
 pub(crate) use stack::{call_stack, capture_site};
 pub(crate) use text::{Language, SourceFile, find_mention};

@@ -1,0 +1,109 @@
+//! A finding, ready to be shown: its symptom, its causes and its fixes.
+
+use std::fmt;
+
+use super::fix::Fix;
+use super::spot::Spot;
+use crate::code::Code;
+use crate::source::Frame;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Severity {
+    Error,
+    Warning,
+}
+
+impl fmt::Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub code: Code,
+    pub message: String,
+    /// Where it showed. Its frames are the call stack that tells this finding from others.
+    pub symptom: Label,
+    /// What is shown together with the symptom, such as the region around a faulting line.
+    pub context: Option<Label>,
+    /// Earlier events, in the order that explains best.
+    pub causes: Vec<Cause>,
+    pub notes: Vec<String>,
+    pub fixes: Vec<Fix>,
+}
+
+/// A few words that are written under the source.
+#[derive(Clone, Debug)]
+pub(crate) struct Label {
+    pub spot: Spot,
+    pub text: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cause {
+    pub message: String,
+    pub label: Label,
+}
+
+impl Finding {
+    pub fn new(code: Code, message: impl Into<String>, symptom: Label) -> Self {
+        let (causes, notes, fixes) = Default::default();
+        Self { code, message: message.into(), symptom, context: None, causes, notes, fixes }
+    }
+
+    pub fn within(self, context: impl Into<Option<Label>>) -> Self {
+        Self { context: context.into(), ..self }
+    }
+
+    pub fn cause(mut self, message: impl Into<String>, label: Label) -> Self {
+        self.causes.push(Cause { message: message.into(), label });
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn fix(mut self, fix: impl Into<Fix>) -> Self {
+        self.fixes.push(fix.into());
+        self
+    }
+
+    /// Adds to the finding only if there is a `fact` to tell.
+    pub fn given<T>(self, fact: Option<T>, add: impl FnOnce(Self, T) -> Self) -> Self {
+        match fact {
+            Some(fact) => add(self, fact),
+            None => self,
+        }
+    }
+
+    /// The user's calls that led to it, innermost first.
+    pub fn stack(&self) -> &[Frame] {
+        &self.symptom.spot.frames
+    }
+
+    /// Says why it is less precise than it could be, if so.
+    pub(super) fn with_caveats(mut self) -> Self {
+        let Some(frame) = self.stack().first().cloned() else { return self };
+        let modified = |path: &std::path::Path| path.metadata().ok()?.modified().ok();
+        match (&frame.line, &frame.module) {
+            (None, Some(_)) => {
+                let module = frame.module_name().unwrap_or_default();
+                self.note(format!("rebuild `{module}` with `-g` to see names and lines"))
+            }
+            (Some(line), Some(module))
+                if modified(module).is_some_and(|built| modified(&line.path) > Some(built)) =>
+            {
+                self.fixes.iter_mut().for_each(|fix| fix.is_complete = false);
+                let path = line.shown_path();
+                self.note(format!("{path} is newer than the program, so its lines may have moved"))
+            }
+            _ => self,
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Decides which findings are shown, and whether the program goes on after them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use hashbrown::{HashMap, HashSet};
+
+use super::diagnosis;
+use super::finding::{Finding, Severity};
+use super::output::{Output, plain, text};
+use super::scene::Scene;
+use super::subject::Count;
+use super::suppressions::Suppressions;
+use crate::code::Code;
+use crate::construct::{CallStack, Construct, Site};
+use crate::error::Error;
+use crate::options::{Level, Levels, Options};
+use crate::source::{self, Frame};
+
+/// What the program does after a finding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub(crate) enum Verdict {
+    Continue,
+    Stop,
+}
+
+/// Whether the program could go on after an error, given `--keep-going` or a suppression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Survival {
+    Possible,
+    Impossible,
+}
+
+/// A finding that was shown.
+#[derive(Clone, Debug)]
+pub(crate) struct Printed {
+    pub level: Severity,
+    pub code: Code,
+    pub message: String,
+    /// All of it, with its source, as plain text.
+    pub text: String,
+    stack: Vec<Frame>,
+}
+
+pub(crate) struct Reporter {
+    levels: Levels,
+    keep_going: bool,
+    suppressions: Suppressions,
+    write_suppressions: Option<PathBuf>,
+    /// Held while a finding is made, so that no thread ends the program before it is printed.
+    state: Mutex<State>,
+}
+
+struct State {
+    output: Output,
+    verdicts: HashMap<Occurrence, Verdict>,
+    printed: Vec<Printed>,
+    suppressed: usize,
+    notes: HashSet<String>,
+    is_finished: bool,
+}
+
+/// Recognises a repeat without reading any debug information.
+#[derive(PartialEq, Eq, Hash)]
+struct Occurrence {
+    code: Code,
+    survival: Survival,
+    site: Site,
+    callers: &'static CallStack,
+    device_stack: Vec<usize>,
+}
+
+impl Reporter {
+    pub fn new(options: &Options) -> Result<Self, String> {
+        let suppressions = options.suppressions.as_deref().map(Suppressions::read).transpose()?;
+        if let Some(path) = &options.write_suppressions {
+            Suppressions::record(path, None)?;
+        }
+        Ok(Self {
+            levels: options.levels.clone(),
+            keep_going: options.keep_going || options.write_suppressions.is_some(),
+            suppressions: suppressions.unwrap_or_default(),
+            write_suppressions: options.write_suppressions.clone(),
+            state: Mutex::new(State {
+                output: Output::new(options)?,
+                verdicts: HashMap::new(),
+                printed: Vec::new(),
+                suppressed: 0,
+                notes: HashSet::new(),
+                is_finished: false,
+            }),
+        })
+    }
+
+    /// Reports `error`, on the thread that ran `construct`.
+    pub fn report(
+        &self,
+        error: &Error,
+        construct: &Construct,
+        device: usize,
+        survival: Survival,
+    ) -> Verdict {
+        let error = error.kind();
+        let explain = || diagnosis::explain(error, &Scene::new(construct, device));
+        self.report_with(
+            error.code(),
+            construct.site,
+            diagnosis::device_stack(error),
+            survival,
+            explain,
+        )
+    }
+
+    /// Reports the finding that `explain` makes. That is called only once for each `site`, stack of
+    /// this thread, and `device_stack` (the return addresses in a region, if it arose in one).
+    pub fn report_with(
+        &self,
+        code: Code,
+        site: Site,
+        device_stack: &[usize],
+        survival: Survival,
+        explain: impl FnOnce() -> Finding,
+    ) -> Verdict {
+        let severity = match (self.levels.of(code), survival) {
+            (Level::Allow, Survival::Possible) => return Verdict::Continue,
+            (Level::Warn, Survival::Possible) => Severity::Warning,
+            _ => Severity::Error,
+        };
+        let callers = source::call_stack(site.return_address());
+        let occurrence =
+            Occurrence { code, survival, site, callers, device_stack: device_stack.into() };
+        let mut state = self.state();
+        if let Some(&verdict) = state.verdicts.get(&occurrence) {
+            return verdict;
+        }
+        let verdict = self.judge(explain().with_caveats(), severity, survival, &mut state);
+        state.verdicts.insert(occurrence, verdict);
+        verdict
+    }
+
+    fn judge(
+        &self,
+        mut finding: Finding,
+        severity: Severity,
+        survival: Survival,
+        state: &mut State,
+    ) -> Verdict {
+        if let Some(path) = &self.write_suppressions
+            && let Err(reason) = Suppressions::record(path, Some(&finding))
+        {
+            state.output.note(&reason);
+        }
+        let is_suppressed = self.suppressions.covers(&finding);
+        if survival == Survival::Impossible {
+            if is_suppressed || self.keep_going || self.levels.of(finding.code) != Level::Deny {
+                finding =
+                    finding.note("the program cannot go on after this error, whatever the options");
+            }
+            state.print(severity, &finding);
+            return Verdict::Stop;
+        }
+        if is_suppressed {
+            state.suppressed += 1;
+            return Verdict::Continue;
+        }
+        if !state.printed.iter().any(|printed| printed.is_same_as(&finding)) {
+            state.print(severity, &finding);
+        }
+        if severity == Severity::Warning || self.keep_going {
+            Verdict::Continue
+        } else {
+            Verdict::Stop
+        }
+    }
+
+    /// Says something that is no finding, once.
+    pub fn note(&self, text: &str) {
+        let mut state = self.state();
+        if state.notes.insert(text.to_owned()) {
+            state.output.note(text);
+        }
+    }
+
+    /// The findings so far, in order.
+    pub fn printed(&self) -> Vec<Printed> {
+        self.state().printed.clone()
+    }
+
+    /// Completes the output. `Stop` means that the program must end with a non-zero status.
+    pub fn finish(&self) -> Verdict {
+        let mut state = self.state();
+        let failed = state.count(Severity::Error) > 0;
+        if !std::mem::replace(&mut state.is_finished, true) {
+            let is_unexplained = failed && state.output.path().is_some();
+            if is_unexplained || (self.keep_going && !state.printed.is_empty()) {
+                let tally = state.tally();
+                state.output.note(&tally);
+            }
+            state.output.finish();
+        }
+        if failed { Verdict::Stop } else { Verdict::Continue }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    fn print(&mut self, level: Severity, finding: &Finding) {
+        self.output.finding(level, finding);
+        self.printed.push(Printed {
+            level,
+            code: finding.code,
+            message: finding.message.clone(),
+            text: plain(&text::render(level, finding)),
+            stack: distinct_calls(finding.stack()),
+        });
+    }
+
+    fn count(&self, level: Severity) -> usize {
+        self.printed.iter().filter(|printed| printed.level == level).count()
+    }
+
+    fn tally(&self) -> String {
+        let errors = Count(self.count(Severity::Error), "error");
+        let warnings = Count(self.count(Severity::Warning), "warning");
+        let mut tally = format!("offmap found {errors} and {warnings}");
+        if self.suppressed > 0 {
+            tally += &format!(", besides {} suppressed", self.suppressed);
+        }
+        tally.extend(self.output.path().map(|path| format!("; see {}", source::shown_path(path))));
+        let mut by_code = BTreeMap::<_, usize>::new();
+        for printed in &self.printed {
+            *by_code.entry((printed.level, printed.code.name())).or_default() += 1;
+        }
+        tally.extend(by_code.iter().map(|((_, code), count)| format!("\n{count:>7}  {code}")));
+        tally
+    }
+}
+
+impl Printed {
+    /// Unrolling and recursion give one mistake many return addresses, but the same lines. The
+    /// stack of a worker thread is the start of its master's.
+    fn is_same_as(&self, finding: &Finding) -> bool {
+        let has_lines = self.stack.first().is_some_and(|frame| frame.line.is_some());
+        self.code == finding.code && has_lines && {
+            let stack = distinct_calls(finding.stack());
+            !stack.is_empty() && (stack.starts_with(&self.stack) || self.stack.starts_with(&stack))
+        }
+    }
+}
+
+fn distinct_calls(stack: &[Frame]) -> Vec<Frame> {
+    let mut seen = HashSet::new();
+    stack.iter().filter(|frame| seen.insert(*frame)).cloned().collect()
+}

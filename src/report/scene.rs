@@ -1,0 +1,95 @@
+//! What is known at the moment of a finding: the construct, its callers and their variables.
+
+use super::dialect::Dialect;
+use super::finding::Label;
+use super::spot::Spot;
+use super::subject::Subject;
+use crate::address::{HostAddr, HostRange};
+use crate::construct::{Construct, Model, Place, Site};
+use crate::source::{self, Language, Name, Query, Scope};
+
+/// It must be made, and used, while the construct's call is on this thread's stack.
+pub(crate) struct Scene {
+    pub construct: Construct,
+    pub device: usize,
+    /// The construct, with its callers.
+    pub here: Spot,
+    pub dialect: Dialect,
+    pub scope: Scope,
+}
+
+impl Scene {
+    pub fn new(construct: &Construct, device: usize) -> Self {
+        let here = Spot::of_frames(source::frames_with_callers(construct.site));
+        let language = here.line().map_or(Language::C, |line| Language::of(&line.path));
+        let model = here.directive.as_ref().map_or(construct.model, |directive| directive.model);
+        let scope = Scope::here(construct.site);
+        Self { construct: *construct, device, here, dialect: Dialect { model, language }, scope }
+    }
+
+    /// The dialect for a fix at `spot`, which in a mixed program may differ from the construct's.
+    pub fn dialect_at(&self, spot: &Spot) -> Dialect {
+        Dialect {
+            model: spot.directive.as_ref().map_or(self.dialect.model, |directive| directive.model),
+            language: spot.file().map_or(self.dialect.language, |file| file.language),
+        }
+    }
+
+    /// The data in `range`, as the construct at `site` called it.
+    pub fn data(&self, range: HostRange, site: Site) -> Subject {
+        Subject::block(self.scope.name(range, site), range.len())
+    }
+
+    /// The same for memory that has been freed. Today's variables at that address are other data,
+    /// so only the words at `site` can name it.
+    pub fn former_data(&self, range: HostRange, site: Site) -> Subject {
+        let spot = Spot::at(site);
+        let name = match &spot.directive {
+            Some(directive) if directive.items.len() == 1 => Some(Name::from(&directive.items[0])),
+            Some(directive) => (self.scope.name(range, site)).filter(|name| {
+                directive.item(&name.path).is_some() && spot.shares_function(&self.here)
+            }),
+            None => spot.source_line().and_then(|(file, number)| {
+                let path = (*file.arguments(number, &["acc_"])?.first()?).to_owned();
+                Some(Name { text: path.clone(), path, ..Name::default() })
+            }),
+        };
+        Subject::block(name, range.len())
+    }
+
+    /// The element or member at `address`, preferably as the code at `spot` calls it. `block` is
+    /// the piece of data that it lies in, if that is known.
+    pub fn element(&self, address: HostAddr, block: Option<HostRange>, spot: &Spot) -> Subject {
+        let query = block.into_iter().fold(Query::element(address), Query::within);
+        let query = query.as_at(spot.line()).as_at(self.here.line());
+        Subject::new(self.scope.find(&query), "memory")
+    }
+
+    /// Where device code stopped, and a label for the region around it. `stack` has its return
+    /// addresses, innermost first; without them the place is the region itself.
+    pub fn in_region(&self, stack: &[usize], launched_at: Option<Site>) -> (Spot, Option<Label>) {
+        let region = self.region(launched_at);
+        let mut frames = source::frames_of(stack);
+        if frames.first().is_none_or(|frame| frame.line.is_none()) && region.line().is_some() {
+            return (region, None);
+        }
+        frames.extend(region.frames.iter().cloned());
+        let spot = Spot::of_frames(frames);
+        let kind = self.dialect.pick("compute", "target");
+        let label = region.label(format!("in this {kind} region, on device {}", self.device));
+        let differs = spot.line() != region.line();
+        (spot, differs.then_some(label))
+    }
+
+    /// The construct that launched a region, which may have waited in a queue until now.
+    pub fn region(&self, launched_at: Option<Site>) -> Spot {
+        match launched_at.filter(|site| *site != self.construct.site && site.0 != Place::Unknown) {
+            Some(site) => Spot::at(site),
+            None => self.here.clone(),
+        }
+    }
+
+    pub fn is_persistent(&self) -> bool {
+        self.construct.model == Model::Persistent
+    }
+}
