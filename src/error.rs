@@ -109,6 +109,9 @@ pub enum ErrorKind {
         target: Option<BlockInfo>,
         /// The block that held it until lately.
         earlier: Option<AllocationInfo>,
+        /// Pointers that the region got as null, because their targets were absent. If there are any,
+        /// `address` is only an offset from one of them.
+        nulled: Vec<HostAddr>,
     },
 
     #[error("device code followed the pointer at {}, which holds the host address {}", pointer.slot, pointer.value)]
@@ -117,7 +120,12 @@ pub enum ErrorKind {
 
     #[error("host code followed the device address {address}")]
     #[non_exhaustive]
-    DevicePointerOnHost { address: DeviceAddr, allocation: Option<AllocationInfo> },
+    DevicePointerOnHost {
+        address: DeviceAddr,
+        allocation: Option<AllocationInfo>,
+        /// The attached pointer whose device value a copy brought to the host, and that copy.
+        copied_back: Option<(PointerInfo, Site)>,
+    },
 
     #[error("the device memory at {address} was used after it was freed")]
     #[non_exhaustive]

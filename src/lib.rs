@@ -17,6 +17,8 @@ mod mapping;
 
 mod device;
 
+mod runtime;
+
 mod profile;
 mod report;
 mod source;

@@ -9,8 +9,16 @@ use std::sync::Arc;
 
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::QueueId;
-use crate::error::{Error, Fault, Result};
+use crate::error::{Error, ErrorKind, Fault, Result};
 use crate::event::Geometry;
+
+/// What memory holds that was allocated without a copy. It is large and finite as any number, and no
+/// valid pointer.
+pub(crate) const POISON: u8 = 0x5A;
+
+/// Addresses that no process maps. A pointer with no value on the device is aimed at the middle.
+pub(crate) const UNSET_POINTERS: DeviceRange =
+    DeviceRange::new(DeviceAddr::new(0x2F00_0000_0000), 1 << 40);
 
 /// An open device. The heap is separate because only the holder of the table's lock uses it.
 pub(crate) struct Backend {
@@ -55,6 +63,16 @@ pub(crate) trait Device: Any + Send + Sync {
     /// Whether `address` lies in this device's memory, allocated or not.
     fn owns(&self, address: DeviceAddr) -> bool;
 
+    /// A stand-in for an address in freed memory, which faults even after the memory is used again.
+    fn tombstone(&self, _address: DeviceAddr) -> Option<DeviceAddr> {
+        None
+    }
+
+    /// The address that `tombstone` stands in for, if it is one.
+    fn behind_tombstone(&self, _tombstone: DeviceAddr) -> Option<DeviceAddr> {
+        None
+    }
+
     /// Where this process can read and write `range` directly, if it can.
     fn window(&self, _range: DeviceRange) -> Option<NonNull<u8>> {
         None
@@ -69,6 +87,9 @@ pub(crate) trait Device: Any + Send + Sync {
 
 /// Queues that run by themselves.
 pub(crate) trait Streams {
+    /// The queues that have a stream. The program may have put work of its own on them.
+    fn in_use(&self) -> Vec<QueueId>;
+
     fn finish(&self, queue: QueueId) -> Result<(), Failure>;
 
     fn is_idle(&self, queue: QueueId) -> Result<bool, Failure>;
@@ -168,6 +189,28 @@ pub(crate) enum Failure {
         fault: Option<Fault>,
     },
     Other(Error),
+}
+
+impl Failure {
+    pub fn fault_mut(&mut self) -> Option<&mut Fault> {
+        match self {
+            Self::BadAddress { fault, .. } | Self::PoisonedPointer { fault } => Some(fault),
+            Self::Crashed { fault, .. } => fault.as_mut(),
+            Self::Other(_) => None,
+        }
+    }
+
+    /// The failure as it is, with no search for its cause.
+    pub fn into_error(self) -> Error {
+        let (reason, fault) = match self {
+            Self::Other(error) => return error,
+            Self::Crashed { reason, fault } => (reason, fault),
+            Self::BadAddress { fault, .. } | Self::PoisonedPointer { fault } => {
+                ("device code followed an invalid pointer".to_owned(), Some(fault))
+            }
+        };
+        ErrorKind::DeviceCrash { reason, fault, suspects: Vec::new() }.into()
+    }
 }
 
 impl From<Error> for Failure {

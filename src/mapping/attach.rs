@@ -9,6 +9,7 @@ use super::table::Table;
 use crate::address::{DeviceAddr, HostAddr, HostRange};
 use crate::construct::Site;
 use crate::error::{Departure, ErrorKind, Result};
+use crate::event::EventKind;
 use crate::policy::PointerUpdate;
 use crate::snapshot::{BlockInfo, PointerInfo, PointerState};
 
@@ -121,6 +122,7 @@ impl Table {
             plan.steps.push(Step::Store { slot, at: device_slot, value: device_value });
             if let Some(id) = target {
                 self.block_mut(id).aimed_from = slot;
+                plan.record(|| EventKind::Reachable(self.block(id).device));
             }
         }
         Attached { device_slot, counted: true }
@@ -203,6 +205,9 @@ impl Table {
         let device_value =
             target.map_or(DeviceAddr::new(value.get()), |id| self.block(id).translate(value));
         plan.steps.push(Step::Store { slot, at: block.translate(slot), value: device_value });
+        if let Some(id) = target.filter(|_| block.role == Role::User) {
+            plan.record(|| EventKind::Reachable(self.block(id).device));
+        }
         // Inside the user's own data it could be copied back, and must then be kept.
         if block.role == Role::User && request.rules.copies_keep_pointers && target.is_some() {
             let count = self.pointer(slot).map_or(0, |shadow| shadow.count);

@@ -57,7 +57,7 @@ impl Entry<'_> {
         let mut layout = Layout::default();
         layout.survey(self.table, self.request, self.reference, storage)?;
         self.table.refuse_retargeting(self.request, &layout)?;
-        layout.allocate(self.request, storage)?;
+        layout.allocate(self.request, storage, self.plan.events.is_some())?;
 
         // Nothing fails from here on.
         self.table.clock += 1;
@@ -101,7 +101,13 @@ impl Entry<'_> {
                 if !wanted.filled && !placement.initialized {
                     self.plan.steps.push(Step::Poison(block.device_range()));
                 }
+                if placement.allocation.is_none() {
+                    self.plan.record(|| EventKind::Allocated(block.device_range()));
+                }
                 self.table.insert(block, self.plan);
+                if placement.allocation.is_none() || placement.link.is_some() {
+                    self.plan.record(|| EventKind::Reachable(device));
+                }
             }
         }
         for &copy in &layout.private {

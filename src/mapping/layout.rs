@@ -169,9 +169,27 @@ impl Layout {
     }
 
     /// Takes all the device memory that the construct needs, or none.
-    pub fn allocate(&mut self, request: &Request<'_>, storage: &mut impl Storage) -> Result<()> {
+    pub fn allocate(
+        &mut self,
+        request: &Request<'_>,
+        storage: &mut impl Storage,
+        observed: bool,
+    ) -> Result<()> {
+        if !self.spans.is_empty() {
+            self.spans.extend_from_slice(&self.blocks);
+            merge_overlapping(&mut self.spans);
+        }
+        let wanted = if self.spans.is_empty() { &self.blocks } else { &self.spans };
+        if observed {
+            let extents = wanted.iter().map(|each| (each.lead + each.range.len(), each.align));
+            storage.announce(&mut extents.chain(request.clauses.iter().filter_map(private_size)));
+        }
+        let place = |&Wanted { range, align, lead, .. }| {
+            self.extents.push((range, storage.place(range, align, lead)?));
+            Ok(())
+        };
         let outcome =
-            self.place_blocks(storage).and_then(|()| self.place_private(request, storage));
+            wanted.iter().try_for_each(place).and_then(|()| self.place_private(request, storage));
         if outcome.is_err() {
             let extents = self.extents.iter().filter_map(|(_, placement)| placement.allocation);
             extents.chain(self.private.iter().copied()).for_each(|taken| storage.release(taken));
@@ -179,31 +197,23 @@ impl Layout {
         outcome
     }
 
-    fn place_blocks(&mut self, storage: &mut impl Storage) -> Result<()> {
-        let extents = if self.spans.is_empty() {
-            &self.blocks
-        } else {
-            self.spans.extend_from_slice(&self.blocks);
-            merge_overlapping(&mut self.spans);
-            &self.spans
-        };
-        for &Wanted { range, align, lead, .. } in extents {
-            self.extents.push((range, storage.place(range, align, lead)?));
-        }
-        Ok(())
-    }
-
     fn place_private(&mut self, request: &Request<'_>, storage: &mut impl Storage) -> Result<()> {
         for (clause, found) in request.clauses.iter().zip(&mut self.found) {
-            let copy = match *clause {
-                Clause::Private { range, align } => storage.allocate(range.len().max(1), align)?,
-                Clause::DevicePointer { .. } => storage.allocate(POINTER_SIZE, POINTER_SIZE)?,
-                _ => continue,
-            };
+            let Some((len, align)) = private_size(clause) else { continue };
+            let copy = storage.allocate(len, align)?;
             self.private.push(copy);
             *found = Found::Outside(copy.start());
         }
         Ok(())
+    }
+}
+
+/// The length and alignment of the copy that the clause needs outside the table.
+fn private_size(clause: &Clause) -> Option<(usize, usize)> {
+    match *clause {
+        Clause::Private { range, align } => Some((range.len().max(1), align)),
+        Clause::DevicePointer { .. } => Some((POINTER_SIZE, POINTER_SIZE)),
+        _ => None,
     }
 }
 

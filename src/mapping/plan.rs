@@ -28,6 +28,9 @@ impl<'a> Request<'a> {
 
 /// Where the table gets device memory.
 pub(crate) trait Storage {
+    /// While something observes: the length and alignment of all that a construct is about to ask for.
+    fn announce(&mut self, _sizes: &mut dyn Iterator<Item = (usize, usize)>) {}
+
     /// Room for a copy of `host`, whose start lies `lead` bytes past a multiple of `align`.
     fn place(&mut self, host: HostRange, align: usize, lead: usize) -> Result<Placement>;
 
@@ -80,7 +83,17 @@ pub(crate) enum Step {
         slot: HostAddr,
         at: DeviceAddr,
     },
+    Copy {
+        from: DeviceRange,
+        to: DeviceAddr,
+    },
+    Fill {
+        range: DeviceRange,
+        byte: u8,
+    },
     Free(DeviceRange),
+    /// The fixed place of a static variable is no longer in use.
+    Vacate(DeviceRange),
 }
 
 /// What must happen now that the table has changed.
@@ -124,7 +137,7 @@ pub(crate) struct Scope {
     pub device_pointers: SmallVec<[DeviceAddr; 2]>,
     pub(super) holds: SmallVec<[Hold; 6]>,
     pub(super) attached: SmallVec<[HostAddr; 2]>,
-    pub(super) private: SmallVec<[DeviceRange; 2]>,
+    pub private: SmallVec<[DeviceRange; 2]>,
 }
 
 /// One clause's claim on a block.

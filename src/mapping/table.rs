@@ -15,7 +15,7 @@ use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::Site;
 use crate::error::{Error, ErrorKind};
 use crate::event::EventKind;
-use crate::snapshot::{AllocationInfo, BlockInfo, Listing};
+use crate::snapshot::{AllocationInfo, BlockInfo, Lifetime, Listing};
 
 /// What is mapped on one device. No two blocks overlap on the host, and none is empty.
 #[derive(Debug, Default)]
@@ -182,6 +182,9 @@ impl Table {
                     plan.steps.push(Step::Free(self.shared.remove(key as usize).range));
                 }
             }
+            Backing::Foreign if block.lifetime == Lifetime::Counted => {
+                plan.steps.push(Step::Vacate(block.device_range()));
+            }
             Backing::Foreign => {}
         }
     }
@@ -276,6 +279,16 @@ impl Table {
             let block = self.info(hold.block);
             (block, if hold.range.is_empty() { block.host } else { hold.range })
         })
+    }
+
+    /// Whether any block that a region holds has had a pointer attached.
+    pub fn holds_pointers(&self, scope: &Scope) -> bool {
+        scope.holds.iter().any(|hold| self.block(hold.block).shadowed)
+    }
+
+    /// Whether the last construct created the block that holds `range`.
+    pub fn was_just_mapped(&self, range: HostRange) -> bool {
+        self.enclosing(range).is_some_and(|id| self.block(id).born == self.clock)
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = BlockInfo> {

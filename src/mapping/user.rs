@@ -18,7 +18,9 @@ impl Table {
     pub fn declare(&mut self, host: HostRange, device: DeviceAddr, plan: &mut Plan) {
         if !host.is_empty() && !self.touches(host) {
             self.clock += 1;
+            plan.record(|| EventKind::Allocated(DeviceRange::new(device, host.len())));
             self.insert(Block::new(host, device, Lifetime::Declared, Site::UNKNOWN), plan);
+            plan.record(|| EventKind::Reachable(device));
         }
     }
 

@@ -1,0 +1,255 @@
+//! Works out, from the table and the device's memory, why a region stopped.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashSet;
+
+use super::Context;
+use super::perform::host_pointer;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange, POINTER_SIZE};
+use crate::construct::Site;
+use crate::device::{Failure, POISON, UNSET_POINTERS};
+use crate::error::{Error, ErrorKind, Fault, StrayPointer};
+use crate::event::DeviceMemory;
+use crate::mapping::{Scope, Table};
+use crate::snapshot::{BlockInfo, Lifetime, PointerState};
+
+/// How far from its pointer an access is taken to reach, where nothing says what the pointer means.
+const FURTHEST_INDEX: usize = 1 << 30;
+/// Below this, an address is a null pointer plus an index. Programs that are not PIE start here.
+const NULL_PAGES: usize = 4 << 20;
+/// How much device memory is searched for the guilty pointer.
+const SEARCHED_BYTES: usize = 1 << 30;
+const MOST_SUSPECTS: usize = 8;
+
+/// Where a region's code starts from.
+#[derive(Default)]
+pub(super) struct Reach {
+    blocks: Vec<BlockInfo>,
+    words: Vec<usize>,
+    nulled: Vec<HostAddr>,
+}
+
+impl Reach {
+    pub fn of(scope: &Scope, table: &Table) -> Self {
+        let blocks = table.held_by(scope).map(|(block, _)| block).collect();
+        Self { blocks, words: scope.words.to_vec(), nulled: scope.nulled.clone() }
+    }
+}
+
+impl Context {
+    #[cold]
+    pub(super) fn diagnose(&self, mut failure: Failure, reach: &Reach, launched_at: Site) -> Error {
+        if let Some(fault) = failure.fault_mut() {
+            fault.launched_at = Some(launched_at);
+        }
+        let mut state = self.lock();
+        let mut search = Search { context: self, table: &mut state.table, reach };
+        match failure {
+            Failure::BadAddress { address, fault } => search.bad_address(address, fault).into(),
+            Failure::PoisonedPointer { fault } => {
+                ErrorKind::UninitializedPointer { fault, suspects: search.poisoned() }.into()
+            }
+            Failure::Crashed { reason, fault } => {
+                // Only a device that cannot say what it touched leaves us to guess.
+                let blind = fault.as_ref().is_some_and(|fault| fault.frames.is_empty());
+                let suspects = if blind { search.never_attached() } else { Vec::new() };
+                ErrorKind::DeviceCrash { reason, fault, suspects }.into()
+            }
+            Failure::Other(error) => error,
+        }
+    }
+
+    /// Explains a fault of the host's own code, if `address` is this device's.
+    pub fn diagnose_host_access(&self, address: DeviceAddr) -> Option<Error> {
+        if !self.device.owns(address) {
+            return None;
+        }
+        let address = self.device.behind_tombstone(address).unwrap_or(address);
+        let table = &mut self.lock().table;
+        let allocation = table.allocation_at(address);
+        let copied_back = allocation.and_then(|allocation| table.leak_into(&allocation));
+        Some(ErrorKind::DevicePointerOnHost { address, allocation, copied_back }.into())
+    }
+}
+
+struct Search<'a> {
+    context: &'a Context,
+    table: &'a mut Table,
+    reach: &'a Reach,
+}
+
+impl Search<'_> {
+    fn bad_address(&mut self, address: usize, fault: Fault) -> ErrorKind {
+        let device = DeviceAddr::new(address);
+        if UNSET_POINTERS.contains(device) {
+            return ErrorKind::UnsetPointer { fault: Some(fault) };
+        }
+        if self.context.device.owns(device) {
+            return self.bad_device_address(device, fault);
+        }
+        let address = HostAddr::new(address);
+        let near_null = address.get() < NULL_PAGES;
+        if !self.reach.nulled.is_empty() && address.get() < FURTHEST_INDEX {
+            let nulled = self.reach.nulled.clone();
+            let earlier = nulled.iter().find_map(|&pointer| self.table.earlier_block(pointer));
+            return ErrorKind::HostPointerOnDevice {
+                address,
+                fault,
+                target: None,
+                earlier,
+                nulled,
+            };
+        }
+        if let Some(pointer) =
+            if near_null { self.null_on_device() } else { self.aimed_at(address) }
+        {
+            return ErrorKind::UnattachedPointer { pointer, fault };
+        }
+        if near_null {
+            let reason = "device code followed a null pointer".to_owned();
+            return ErrorKind::DeviceCrash { reason, fault: Some(fault), suspects: Vec::new() };
+        }
+        let (target, earlier) =
+            (self.table.find_pointee(address), self.table.earlier_block(address));
+        ErrorKind::HostPointerOnDevice { address, fault, target, earlier, nulled: Vec::new() }
+    }
+
+    fn bad_device_address(&mut self, address: DeviceAddr, fault: Fault) -> ErrorKind {
+        let buried = self.context.device.behind_tombstone(address);
+        let (address, fault) = (buried.unwrap_or(address), Some(fault));
+        let allocation = self.table.earlier_allocation(address);
+        if buried.is_none() && allocation.is_none() {
+            let nearest = self.table.nearest_allocation(address);
+            return ErrorKind::OutOfBounds { range: DeviceRange::new(address, 1), nearest, fault };
+        }
+        let everywhere = HostRange::new(HostAddr::NULL, usize::MAX);
+        let through = self.table.pointers_in(everywhere).find(|pointer| {
+            matches!(pointer.state, PointerState::Dangling(_) | PointerState::Attached)
+                && allocation.is_some_and(|freed| freed.device.contains(pointer.device_target()))
+        });
+        ErrorKind::UseAfterFree { address, allocation, through, fault }
+    }
+
+    /// The reachable pointer that lies closest below `address`, unless an argument lies as close.
+    fn aimed_at(&mut self, address: HostAddr) -> Option<StrayPointer> {
+        let distance = |word: usize| address.get().wrapping_sub(word);
+        let given = self.reach.words.iter().map(|&word| distance(word)).min();
+        let mut nearest = given.unwrap_or(usize::MAX).min(FURTHEST_INDEX);
+        let mut best = None;
+        self.visit_words(|parent, slot, word| {
+            if distance(word) < nearest && word >= NULL_PAGES {
+                nearest = distance(word);
+                best = Some((*parent, slot, HostAddr::new(word)));
+            }
+        });
+        let (parent, slot, value) = best?;
+        // A pointer variable that the region took by value is no member of anything.
+        let by_value = parent.host.len() == POINTER_SIZE
+            && parent.lifetime == Lifetime::Counted
+            && parent.counts.dynamic == 0
+            && parent.counts.structured == 1
+            && self.table.pointer(slot).is_none();
+        let mut pointer = self.stray(parent, slot, value);
+        pointer.target = pointer.target.or(self.table.find(HostRange::new(address, 1)));
+        (!by_value).then_some(pointer)
+    }
+
+    /// A pointer that is null on the device, but that the host has since aimed at mapped data.
+    fn null_on_device(&mut self) -> Option<StrayPointer> {
+        let mut nulls = Vec::new();
+        self.visit_words(|parent, slot, word| {
+            if word == 0 && nulls.len() < 1 << 16 {
+                nulls.push((*parent, slot));
+            }
+        });
+        nulls.into_iter().find_map(|(parent, slot)| {
+            let value = self.read_host(slot)?;
+            let pointer = self.stray(parent, slot, value);
+            (!value.is_null() && (pointer.target.is_some() || pointer.shadow.is_some()))
+                .then_some(pointer)
+        })
+    }
+
+    fn poisoned(&mut self) -> Vec<BlockInfo> {
+        let mut suspects: Vec<BlockInfo> = Vec::new();
+        self.visit_words(|parent, _, word| {
+            if word.to_ne_bytes() == [POISON; POINTER_SIZE] && suspects.last() != Some(parent) {
+                suspects.push(*parent);
+            }
+        });
+        suspects.truncate(MOST_SUSPECTS);
+        suspects
+    }
+
+    /// The host's pointers to mapped data that were not attached, in what the region can reach. It
+    /// reads only the host, since a GPU that has faulted cannot be read.
+    fn never_attached(&mut self) -> Vec<StrayPointer> {
+        let mut pending: VecDeque<_> = self.reach.blocks.iter().copied().collect();
+        let mut seen = HashSet::new();
+        let (mut suspects, mut budget) = (Vec::new(), SEARCHED_BYTES / 64);
+        while let Some(parent) = pending.pop_front() {
+            if !seen.insert(parent.host) {
+                continue;
+            }
+            let len = parent.host.len().min(budget);
+            budget -= len;
+            for slot in slots_in(HostRange::new(parent.host.start(), len)) {
+                let Some(value) = self.read_host(slot) else { break };
+                let pointer = self.stray(parent, slot, value);
+                match pointer.shadow.map(|shadow| shadow.state) {
+                    Some(PointerState::Attached) => pending.extend(pointer.target),
+                    None if pointer.target.is_none() || len == POINTER_SIZE => {}
+                    _ if suspects.len() < MOST_SUSPECTS => suspects.push(pointer),
+                    _ => return suspects,
+                }
+            }
+        }
+        suspects
+    }
+
+    fn stray(&self, parent: BlockInfo, slot: HostAddr, value: HostAddr) -> StrayPointer {
+        let target = self.table.find(HostRange::new(value, 1));
+        StrayPointer { slot, value, parent, target, shadow: self.table.pointer(slot) }
+    }
+
+    /// `None` unless the pointer is still mapped, and so still valid.
+    fn read_host(&self, slot: HostAddr) -> Option<HostAddr> {
+        let block = self.table.find(HostRange::pointer_at(slot))?;
+        block.host_freed_at.is_none().then(|| host_pointer(slot))
+    }
+
+    /// Visits the device's copy of each word that the region can reach, nearest to its clauses first.
+    fn visit_words(&mut self, mut visit: impl FnMut(&BlockInfo, HostAddr, usize)) {
+        let declared = self.table.blocks().filter(|block| block.lifetime == Lifetime::Declared);
+        let mut pending: VecDeque<_> = self.reach.blocks.iter().copied().chain(declared).collect();
+        let mut seen: HashSet<_> = HashSet::new();
+        pending.retain(|block| seen.insert(block.device));
+        let mut budget = SEARCHED_BYTES;
+        while let Some(parent) = pending.pop_front() {
+            let mut slots = slots_in(parent.host).peekable();
+            let Some(&first) = slots.peek() else { continue };
+            let len = parent.host.end().offset_from(first).min(budget);
+            budget -= len;
+            let range = DeviceRange::new(parent.translate(first), len);
+            self.context.inspect(range, None, &mut |piece| {
+                for (&bytes, slot) in piece.as_chunks().0.iter().zip(&mut slots) {
+                    let word = usize::from_ne_bytes(bytes);
+                    visit(&parent, slot, word);
+                    let pointee = DeviceRange::new(DeviceAddr::new(word), 1);
+                    if self.context.device.owns(pointee.start()) {
+                        let target = self.table.find_on_device(pointee);
+                        pending.extend(target.filter(|target| seen.insert(target.device)));
+                    }
+                }
+            });
+        }
+    }
+}
+
+/// The places in `range` where an aligned pointer could lie.
+fn slots_in(range: HostRange) -> impl Iterator<Item = HostAddr> {
+    let first = range.start().get().next_multiple_of(POINTER_SIZE);
+    let end = range.end().get().saturating_sub(POINTER_SIZE - 1);
+    (first..end).step_by(POINTER_SIZE).map(HostAddr::new)
+}

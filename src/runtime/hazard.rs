@@ -1,0 +1,168 @@
+//! A synchronous construct that meets queued work on the same data.
+//!
+//! The queued work runs first. Correct programs also name one array on both sides and use different
+//! parts of it, so the missing wait is reported only if that work changed what the construct uses,
+//! or if the construct frees it.
+
+use std::hash::Hasher;
+
+use twox_hash::XxHash3_64;
+
+use super::perform::host_bytes;
+use super::schedule::Ticket;
+use super::{Context, Locked};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::{Construct, QueueId};
+use crate::error::{ErrorKind, Result};
+use crate::event::DeviceMemory;
+use crate::mapping::{Step, Table};
+
+/// Memory that some work uses.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Touch {
+    pub kind: Use,
+    pub device: DeviceRange,
+    /// Empty if the work knows of no host memory.
+    pub host: HostRange,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Use {
+    Upload,
+    Download,
+    Region,
+    Free,
+    /// The runtime's own writes, and copies within the device.
+    Other,
+}
+
+impl Touch {
+    pub fn new(kind: Use, host: HostRange, device: DeviceAddr) -> Self {
+        Self { kind, device: DeviceRange::new(device, host.len()), host }
+    }
+
+    pub fn on_device(kind: Use, device: DeviceRange) -> Self {
+        Self { kind, device, host: HostRange::new(HostAddr::NULL, 0) }
+    }
+
+    pub fn of(step: Step) -> impl Iterator<Item = Self> {
+        let touch = match step {
+            Step::Upload { host, device } => Self::new(Use::Upload, host, device),
+            Step::Download { host, device } => Self::new(Use::Download, host, device),
+            Step::Store { at, .. } | Step::Restore { at, .. } => {
+                Self::on_device(Use::Other, DeviceRange::pointer_at(at))
+            }
+            Step::Free(range) | Step::Vacate(range) => Self::on_device(Use::Free, range),
+            Step::Poison(range) | Step::Fill { range, .. } | Step::Copy { from: range, .. } => {
+                Self::on_device(Use::Other, range)
+            }
+        };
+        let target = match step {
+            Step::Copy { from, to } => Some(DeviceRange::new(to, from.len())),
+            _ => None,
+        };
+        std::iter::once(touch).chain(target.map(|range| Self::on_device(Use::Other, range)))
+    }
+}
+
+/// Something that the construct is about to use, and the last job that is in its way.
+struct Hazard {
+    touch: Touch,
+    job: Ticket,
+    queued: Construct,
+    /// Whether the job will write the host's memory, rather than use the device's.
+    on_host: bool,
+}
+
+pub(super) fn missing_wait(queued: &Construct, range: HostRange, at_exit: bool) -> ErrorKind {
+    let queue = queued.queue.filter(|&queue| queue != QueueId::DEFAULT).map(|queue| queue.0);
+    ErrorKind::MissingWait { range, queued_at: queued.site, queue, at_exit }
+}
+
+impl Context {
+    /// Finishes the queued work that the committed plan, or the region that follows it, depends on.
+    #[cold]
+    pub(super) fn clear_hazards<'a>(
+        &'a self,
+        mut state: Locked<'a>,
+        construct: &Construct,
+        mut touches: Vec<Touch>,
+    ) -> Result<Locked<'a>> {
+        touches.extend(state.plan.steps.iter().copied().flat_map(Touch::of));
+        let hazards = self.hazards(&touches);
+        if hazards.is_empty() {
+            return Ok(state);
+        }
+        let names: Vec<_> = hazards.iter().map(|hazard| name(hazard, &state.table)).collect();
+        let plan = std::mem::take(&mut state.plan);
+        drop(state);
+
+        let before: Vec<_> = hazards.iter().map(|hazard| self.digest(hazard)).collect();
+        hazards.iter().try_for_each(|hazard| self.drain_through(hazard.job))?;
+        let mistake = hazards.iter().zip(names).zip(before).find_map(|((hazard, name), before)| {
+            let matters = hazard.touch.kind == Use::Free || self.digest(hazard) != before;
+            Some(missing_wait(&hazard.queued, name.filter(|_| matters)?, false))
+        });
+        if let Some(mistake) = mistake {
+            self.warn(&mistake.into(), construct);
+        }
+
+        let mut state = self.lock();
+        state.plan = plan;
+        Ok(state)
+    }
+
+    fn hazards(&self, touches: &[Touch]) -> Vec<Hazard> {
+        let mut last: Vec<Option<Hazard>> = Vec::new();
+        let mut hazards = Vec::new();
+        let mut queue = None;
+        self.schedule.visit(|ticket, job| {
+            // Jobs come queue by queue, and the last on each stands for those before it.
+            if queue.replace(ticket.queue) != Some(ticket.queue) {
+                hazards.extend(last.drain(..).flatten());
+                last.resize_with(touches.len(), || None);
+            }
+            for (&touch, last) in touches.iter().zip(&mut last) {
+                let on_host = matches!(touch.kind, Use::Upload | Use::Download)
+                    && job.touches.iter().any(|pending| {
+                        pending.kind == Use::Download && pending.host.overlaps(touch.host)
+                    });
+                let on_device = (job.roams && touch.kind == Use::Download)
+                    || job.touches.iter().any(|pending| pending.device.overlaps(touch.device));
+                if on_host || on_device {
+                    let on_host = on_host && (!on_device || touch.kind == Use::Upload);
+                    *last = Some(Hazard { touch, job: ticket, queued: job.construct, on_host });
+                }
+            }
+        });
+        hazards.extend(last.into_iter().flatten());
+        hazards
+    }
+
+    fn digest(&self, hazard: &Hazard) -> u64 {
+        let mut hasher = XxHash3_64::new();
+        if hazard.on_host {
+            hasher.write(host_bytes(hazard.touch.host));
+        } else {
+            self.inspect(hazard.touch.device, None, &mut |piece| hasher.write(piece));
+        }
+        hasher.finish()
+    }
+}
+
+/// The host memory to blame. `None` where the two only share device memory by our own choice, as
+/// successive mappings of a static variable do.
+fn name(hazard: &Hazard, table: &Table) -> Option<HostRange> {
+    let Touch { kind, device, host } = hazard.touch;
+    match kind {
+        _ if hazard.on_host => Some(host),
+        Use::Upload | Use::Download | Use::Region => {
+            (!host.is_empty() && !table.was_just_mapped(host)).then_some(host)
+        }
+        Use::Free => {
+            let freed = table.earlier_allocation(device.start())?;
+            Some(freed.host_range().unwrap_or(host))
+        }
+        Use::Other => None,
+    }
+}

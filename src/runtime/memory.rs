@@ -1,0 +1,175 @@
+//! Device memory that the program manages itself, and questions about the table.
+
+use super::{Context, Planner};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::Construct;
+use crate::device::{Home, Usage};
+use crate::error::{Error, ErrorKind, Result};
+use crate::mapping::{Step, Storage, Table};
+use crate::snapshot::{BlockInfo, Listing};
+
+impl Context {
+    /// `len` is not zero.
+    pub fn allocate(&self, construct: &Construct, len: usize) -> Result<DeviceAddr> {
+        self.routine(construct, |Planner { table, supply, plan, .. }| {
+            table.allocate(len, construct.site, supply, plan)
+        })
+    }
+
+    pub fn free(&self, construct: &Construct, address: DeviceAddr) -> Result<()> {
+        self.routine(construct, |planner| planner.table.free(address, construct.site, planner.plan))
+    }
+
+    /// Makes the program's own device memory the copy of `host`.
+    pub fn map_onto(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        device: DeviceAddr,
+    ) -> Result<()> {
+        self.routine(construct, |Planner { table, plan, .. }| {
+            table.map_onto(host, device, construct.site, plan)
+        })
+    }
+
+    pub fn unmap(&self, construct: &Construct, address: HostAddr) -> Result<()> {
+        self.routine(construct, |planner| {
+            planner.table.unmap(address, construct.site, planner.plan)
+        })
+    }
+
+    /// Declares a static variable for the device, if the compiler has not. Returns its one copy.
+    pub fn declare(&self, construct: &Construct, host: HostRange) -> Result<DeviceAddr> {
+        let mut state = self.lock_for(construct, None)?;
+        if let Some(block) = state.table.find(host) {
+            return Ok(block.translate(host.start()));
+        }
+        let Some(Home::Twin(device) | Home::MaybeDeclared(device)) = state.heap.home(host)? else {
+            let reason = "only a variable with static storage can be declared for the device";
+            return Err(Error::invalid(reason));
+        };
+        let state = &mut *state;
+        state.has_statics = true;
+        state.table.declare(host, device, &mut state.plan);
+        self.publish(&mut state.plan, construct);
+        Ok(device)
+    }
+
+    /// Waits for every queue, then removes everything but the declared variables.
+    pub fn reset(&self, construct: &Construct) -> Result<()> {
+        self.drain_all()?;
+        self.routine(construct, |planner| {
+            planner.table.clear(construct.site, planner.plan);
+            Ok(())
+        })
+    }
+
+    /// Copies `host` to a device address, whatever the table says.
+    ///
+    /// # Safety
+    /// See the [module](super)'s contract on host memory.
+    pub unsafe fn write(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        device: DeviceAddr,
+    ) -> Result<()> {
+        self.raw(construct, &[device], host.len(), Step::Upload { host, device })
+    }
+
+    /// Copies from a device address to `host`, whatever the table says.
+    ///
+    /// # Safety
+    /// See the [module](super)'s contract on host memory.
+    pub unsafe fn read(
+        &self,
+        construct: &Construct,
+        device: DeviceAddr,
+        host: HostRange,
+    ) -> Result<()> {
+        self.raw(construct, &[device], host.len(), Step::Download { host, device })
+    }
+
+    pub fn copy(&self, construct: &Construct, from: DeviceRange, to: DeviceAddr) -> Result<()> {
+        self.raw(construct, &[from.start(), to], from.len(), Step::Copy { from, to })
+    }
+
+    pub fn fill(&self, construct: &Construct, range: DeviceRange, byte: u8) -> Result<()> {
+        self.raw(construct, &[range.start()], range.len(), Step::Fill { range, byte })
+    }
+
+    fn raw(
+        &self,
+        construct: &Construct,
+        starts: &[DeviceAddr],
+        len: usize,
+        step: Step,
+    ) -> Result<()> {
+        if len == 0 {
+            return Ok(());
+        }
+        self.routine(construct, |Planner { table, plan, .. }| {
+            starts
+                .iter()
+                .try_for_each(|&start| check_bounds(DeviceRange::new(start, len), table))?;
+            plan.steps.push(step);
+            Ok(())
+        })
+    }
+
+    fn routine<T>(
+        &self,
+        construct: &Construct,
+        decide: impl FnMut(&mut Planner<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.as_construct(construct, || self.change(construct, decide))
+    }
+
+    /// The block that holds all of `range`, or its address if it is empty.
+    pub fn find(&self, construct: &Construct, range: HostRange) -> Result<Option<BlockInfo>> {
+        if self.is_quiet(construct)
+            && let Some(block) = self.state.try_share().and_then(|state| state.table.find(range))
+        {
+            return Ok(Some(block));
+        }
+        self.query(construct, |table| table.find(range))
+    }
+
+    /// Where `range` is on the device. Unlike [`Self::find`], it counts a static variable that may
+    /// be declared.
+    pub fn locate(&self, construct: &Construct, range: HostRange) -> Result<Option<DeviceAddr>> {
+        if let Some(block) = self.find(construct, range)? {
+            return Ok(Some(block.translate(range.start())));
+        }
+        let mut state = self.lock();
+        let Planner { table, mut supply, .. } = self.planner(&mut state, construct);
+        if table.touches(range) { Ok(None) } else { supply.unlisted(range) }
+    }
+
+    /// Asks the table something, with its lock held. Some answers build an index first.
+    pub fn query<T>(&self, construct: &Construct, ask: impl FnOnce(&mut Table) -> T) -> Result<T> {
+        Ok(ask(&mut self.lock_for(construct, None)?.table))
+    }
+
+    pub fn listing(&self) -> Listing {
+        self.lock().table.listing()
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.lock().heap.usage()
+    }
+}
+
+/// Memory that the table knows nothing of may be the program's own, and is left to the device.
+fn check_bounds(range: DeviceRange, table: &mut Table) -> Result<()> {
+    let address = range.start();
+    match table.allocation_at(address) {
+        allocation @ Some(found) if found.freed_at.is_some() => {
+            Err(ErrorKind::UseAfterFree { address, allocation, through: None, fault: None }.into())
+        }
+        nearest @ Some(found) if !found.device.encloses(range) => {
+            Err(ErrorKind::OutOfBounds { range, nearest, fault: None }.into())
+        }
+        _ => Ok(()),
+    }
+}

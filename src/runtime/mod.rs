@@ -1,0 +1,278 @@
+//! Carries out the table's plans on a device: at once, or through a queue.
+//!
+//! A construct flows one way: plan, commit, transfer, launch. The table's lock is taken before the
+//! queues', and neither is held while a region runs or the host waits.
+//!
+//! # Host memory
+//!
+//! The `unsafe` methods of [`Context`] share one contract. Host memory that a clause copies or
+//! attaches is valid, and used by nothing else, whenever the copy can happen: during the call, at
+//! the end of the region that the call opens, and for a queued copy to the host until its queue has
+//! been waited for. A block that holds an attached pointer stays readable while it is mapped.
+//! Memory that was reported to [`Context::host_freed`] is exempt, since it is never touched again.
+
+mod data;
+mod diagnose;
+mod freed;
+mod hazard;
+mod lock;
+mod memory;
+mod observers;
+mod perform;
+mod queue;
+mod region;
+mod schedule;
+mod supply;
+
+use std::sync::Arc;
+
+use self::freed::FreedMemory;
+use self::hazard::Touch;
+use self::lock::{Exclusive, ReadMostly};
+use self::observers::Observers;
+use self::queue::Job;
+use self::schedule::Schedule;
+use self::supply::Supply;
+use crate::address::HostAddr;
+use crate::construct::Construct;
+use crate::device::{Backend, Device, Heap};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{EventKind, WarningSink};
+use crate::mapping::{Plan, Table};
+use crate::policy::PointerUpdate;
+
+pub(crate) use self::region::Body;
+
+/// How many blocks an `OutOfMemory` error lists.
+const LARGEST_LISTED: usize = 5;
+
+pub(crate) struct Settings {
+    pub policy: PointerUpdate,
+    /// Gets warnings, and the errors that a construct survives.
+    pub warnings: Arc<dyn WarningSink>,
+    /// Whether a launch looks for attached pointers that the host has changed.
+    pub audit_pointers: bool,
+}
+
+/// One open device, with its table and its queues.
+pub(crate) struct Context {
+    number: usize,
+    device: Arc<dyn Device>,
+    state: ReadMostly<State>,
+    schedule: Schedule<Job>,
+    freed: FreedMemory,
+    observers: Observers,
+    warnings: Arc<dyn WarningSink>,
+    audit_pointers: bool,
+}
+
+struct State {
+    table: Table,
+    heap: Box<dyn Heap>,
+    policy: PointerUpdate,
+    /// Empty between constructs. It is kept for its capacity.
+    plan: Plan,
+    /// Whether regions can reach static variables that no clause names.
+    has_statics: bool,
+    /// The bytes that queued uploads hold.
+    captured: usize,
+}
+
+/// What a construct has to work with while it holds the lock.
+struct Planner<'a> {
+    table: &'a mut Table,
+    supply: Supply<'a>,
+    plan: &'a mut Plan,
+    policy: PointerUpdate,
+}
+
+type Locked<'a> = Exclusive<'a, State>;
+
+impl Context {
+    pub fn new(number: usize, Backend { device, heap }: Backend, settings: Settings) -> Self {
+        let Settings { policy, warnings, audit_pointers } = settings;
+        let (table, plan) = Default::default();
+        Self {
+            number,
+            device,
+            state: ReadMostly::new(State {
+                table,
+                heap,
+                policy,
+                plan,
+                has_statics: false,
+                captured: 0,
+            }),
+            schedule: Schedule::default(),
+            freed: FreedMemory::default(),
+            observers: Observers::default(),
+            warnings,
+            audit_pointers,
+        }
+    }
+
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    pub fn device(&self) -> &Arc<dyn Device> {
+        &self.device
+    }
+
+    pub fn policy(&self) -> PointerUpdate {
+        self.state.lock().policy
+    }
+
+    pub fn set_policy(&self, policy: PointerUpdate) {
+        self.state.lock().policy = policy;
+    }
+
+    /// Whether a hit needs no more than shared access: nothing else has to hear of it.
+    #[inline]
+    fn is_quiet(&self, construct: &Construct) -> bool {
+        construct.queue.is_none()
+            && !(self.observers.any() | self.schedule.is_busy() | self.freed.any())
+    }
+
+    /// Takes the lock, and brings the table up to date with what the program has freed.
+    #[inline]
+    fn lock(&self) -> Locked<'_> {
+        let mut state = self.state.lock();
+        if self.freed.any() {
+            self.mark_freed(&mut state.table);
+        }
+        state
+    }
+
+    /// Takes the lock, and enters the declared variables of the code that `construct` came from.
+    #[inline]
+    fn lock_for(&self, construct: &Construct, entry: Option<HostAddr>) -> Result<Locked<'_>> {
+        let mut state = self.lock();
+        let State { table, heap, plan, has_statics, .. } = &mut *state;
+        if plan.events.is_none() && self.observers.any() {
+            plan.events = Some(Vec::new());
+        }
+        if let Some(code) = entry.or(construct.site.return_address().map(HostAddr::new)) {
+            for variable in heap.new_variables(code)? {
+                table.declare(variable.host, variable.device, plan);
+                *has_statics = true;
+            }
+            self.publish(plan, construct);
+        }
+        Ok(state)
+    }
+
+    /// Lets `decide` change the table. If that fails, nothing has changed.
+    #[inline]
+    fn commit<T>(
+        &self,
+        construct: &Construct,
+        entry: Option<HostAddr>,
+        mut decide: impl FnMut(&mut Planner<'_>) -> Result<T>,
+    ) -> Result<(Locked<'_>, T)> {
+        let mut retried = false;
+        loop {
+            let mut state = self.lock_for(construct, entry)?;
+            let mut error = match decide(&mut self.planner(&mut state, construct)) {
+                Ok(value) => {
+                    self.publish(&mut state.plan, construct);
+                    return Ok((state, value));
+                }
+                Err(error) => error,
+            };
+            let exhausted = matches!(error.kind(), ErrorKind::OutOfMemory { .. });
+            if !exhausted || !self.schedule.is_busy() || std::mem::replace(&mut retried, true) {
+                add_causes(&mut error, &mut state.table);
+                return Err(error);
+            }
+            // Queued work may be about to free memory.
+            drop(state);
+            self.drain_all()?;
+        }
+    }
+
+    #[inline]
+    fn planner<'a>(&'a self, state: &'a mut State, construct: &Construct) -> Planner<'a> {
+        let State { table, heap, policy, plan, has_statics, .. } = state;
+        let supply = Supply::new(&*self.device, &mut **heap, has_statics, construct.model);
+        Planner { table, supply, plan, policy: *policy }
+    }
+
+    /// Tells the observers, and the watch on freed memory, how the table has changed.
+    #[inline]
+    fn publish(&self, plan: &mut Plan, construct: &Construct) {
+        plan.created.drain(..).for_each(|host| self.freed.watch(host));
+        if let Some(events) = &mut plan.events {
+            events.drain(..).for_each(|event| self.emit(construct, || event));
+        }
+    }
+
+    /// Runs or queues the steps of the committed plan, and gives up the lock. The construct goes on
+    /// to use the device memory in `uses`.
+    #[inline]
+    fn carry_out<'a>(
+        &'a self,
+        mut state: Locked<'a>,
+        construct: &Construct,
+        uses: Vec<Touch>,
+    ) -> Result<()> {
+        if let Some(queue) = construct.queue {
+            let mut job = Job::new(construct);
+            self.add_steps(&mut job, &mut state.plan);
+            return self.submit(state, queue, job);
+        }
+        if self.schedule.is_busy() {
+            state = self.clear_hazards(state, construct, uses)?;
+        }
+        let State { heap, plan, .. } = &mut *state;
+        let outcome = self.perform_all(&plan.steps, construct, &mut **heap);
+        plan.steps.clear();
+        self.unlock(state, construct);
+        outcome
+    }
+
+    /// A whole construct that runs no region.
+    #[inline]
+    fn change<T>(
+        &self,
+        construct: &Construct,
+        decide: impl FnMut(&mut Planner<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (state, value) = self.commit(construct, None, decide)?;
+        self.carry_out(state, construct, Vec::new())?;
+        Ok(value)
+    }
+
+    /// Warnings are raised without the lock, since one may end the program.
+    #[inline]
+    fn unlock(&self, mut state: Locked<'_>, construct: &Construct) {
+        if !state.plan.warnings.is_empty() {
+            let warnings = std::mem::take(&mut state.plan.warnings);
+            drop(state);
+            warnings.iter().for_each(|warning| self.warn(warning, construct));
+        }
+    }
+
+    fn warn(&self, warning: &Error, construct: &Construct) {
+        self.warnings.warn(warning, construct, self.number);
+    }
+
+    #[inline]
+    fn as_construct<T>(&self, construct: &Construct, body: impl FnOnce() -> T) -> T {
+        self.bracket(construct, EventKind::Construct, body)
+    }
+}
+
+/// Fills in what only a look at the whole table can tell.
+#[cold]
+fn add_causes(error: &mut Error, table: &mut Table) {
+    match error.kind_mut() {
+        ErrorKind::OutOfMemory { largest, .. } => {
+            *largest = table.largest_allocations(LARGEST_LISTED);
+        }
+        ErrorKind::DeviceAddressMapped { address, allocation, .. } => {
+            *allocation = table.allocation_at(*address);
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,148 @@
+//! Does the steps of a plan. Every access to the program's own memory is in this file.
+
+use super::Context;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::{Construct, QueueId};
+use crate::device::{Heap, Stream};
+use crate::error::Result;
+use crate::event::{Direction, EventKind, Phase, Transfer};
+use crate::mapping::Step;
+
+/// The bytes of a range that a clause names, for the length of one step.
+pub(super) fn host_bytes<'a>(range: HostRange) -> &'a [u8] {
+    // SAFETY: the contract on host memory, which every caller of the runtime has accepted.
+    unsafe { std::slice::from_raw_parts(range.start().as_ptr(), range.len()) }
+}
+
+fn host_bytes_mut<'a>(range: HostRange) -> &'a mut [u8] {
+    // SAFETY: as in `host_bytes`.
+    unsafe { std::slice::from_raw_parts_mut(range.start().as_ptr(), range.len()) }
+}
+
+pub(super) fn host_pointer(slot: HostAddr) -> HostAddr {
+    // SAFETY: as in `host_bytes`. A packed structure's pointers need not be aligned.
+    HostAddr::new(unsafe { slot.as_ptr::<usize>().read_unaligned() })
+}
+
+impl Context {
+    /// A device without streams gets queued work only when it is due, and does it at once.
+    #[inline]
+    pub(super) fn stream(&self, queue: Option<QueueId>) -> Stream {
+        queue.filter(|_| self.device.streams().is_some())
+    }
+
+    /// Memory is freed even after a copy has failed, since the table no longer knows of it.
+    #[inline]
+    pub(super) fn perform_all(
+        &self,
+        steps: &[Step],
+        construct: &Construct,
+        heap: &mut dyn Heap,
+    ) -> Result<()> {
+        let mut outcome = Ok(());
+        for &step in steps {
+            match step {
+                Step::Free(range) => self.free_on(heap, range, construct),
+                _ if outcome.is_ok() => outcome = self.perform(step, construct),
+                _ => {}
+            }
+        }
+        outcome
+    }
+
+    #[inline]
+    pub(super) fn free_on(&self, heap: &mut dyn Heap, range: DeviceRange, construct: &Construct) {
+        self.emit(construct, || EventKind::Freed(range));
+        heap.free(range);
+    }
+
+    /// Does any step but a free, which needs the heap.
+    #[inline]
+    pub(super) fn perform(&self, step: Step, construct: &Construct) -> Result<()> {
+        match step {
+            Step::Poison(range) => self.device.poison(range),
+            Step::Upload { host, device } => self.upload(construct, host, device)?,
+            Step::Download { host, device } => self.download(construct, host, device)?,
+            Step::Store { slot, at, value } => self.store(construct, slot, at, value.get())?,
+            Step::Restore { slot, at } => {
+                self.store(construct, slot, at, host_pointer(slot).get())?
+            }
+            Step::Copy { from, to } => {
+                let target = DeviceRange::new(to, from.len());
+                self.emit(construct, || EventKind::DeviceWrite {
+                    target,
+                    source: Some(from.start()),
+                });
+                self.device.copy(from, to, self.stream(construct.queue))?;
+            }
+            Step::Fill { range, byte } => {
+                self.emit(construct, || EventKind::DeviceWrite { target: range, source: None });
+                self.device.fill(range, byte, self.stream(construct.queue))?;
+            }
+            Step::Vacate(range) => self.emit(construct, || EventKind::Freed(range)),
+            Step::Free(_) => unreachable!("frees go through the heap"),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn upload(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        to: DeviceAddr,
+    ) -> Result<()> {
+        self.send(construct, host, host_bytes(host), to)
+    }
+
+    /// Uploads `bytes`, which were read from `host`.
+    #[inline]
+    pub(super) fn send(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        bytes: &[u8],
+        device: DeviceAddr,
+    ) -> Result<()> {
+        let transfer = Transfer { direction: Direction::ToDevice, host, device, bytes };
+        let copy = || self.device.upload(bytes, device, self.stream(construct.queue));
+        self.bracket(construct, |phase| EventKind::Transfer(phase, transfer), copy)
+    }
+
+    #[inline]
+    pub(super) fn download(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        device: DeviceAddr,
+    ) -> Result<()> {
+        let event = |phase: Phase| {
+            let (direction, bytes) = (Direction::ToHost, host_bytes(host));
+            EventKind::Transfer(phase, Transfer { direction, host, device, bytes })
+        };
+        let stream = self.stream(construct.queue);
+        self.bracket(construct, event, || {
+            self.device.download(device, host_bytes_mut(host), stream)
+        })
+    }
+
+    #[inline]
+    fn store(
+        &self,
+        construct: &Construct,
+        slot: HostAddr,
+        at: DeviceAddr,
+        value: usize,
+    ) -> Result<()> {
+        self.device.upload(&value.to_ne_bytes(), at, self.stream(construct.queue))?;
+        self.emit(construct, || EventKind::PointerStored { slot, device_slot: at });
+        Ok(())
+    }
+
+    /// The device copy of a pointer. `None` if the device cannot be read.
+    pub(super) fn device_pointer(&self, at: DeviceAddr) -> Option<DeviceAddr> {
+        let mut bytes = [0; size_of::<usize>()];
+        self.device.download(at, &mut bytes, None).ok()?;
+        Some(DeviceAddr::new(usize::from_ne_bytes(bytes)))
+    }
+}

@@ -1,0 +1,257 @@
+//! Queued constructs. The table changes at once, and the copies and the launch become a job.
+//!
+//! A device with streams gets the work at once, and the job only remembers what is in flight.
+//! Otherwise the work is held back until a wait, so that runs repeat exactly.
+
+use super::hazard::{Touch, Use, missing_wait};
+use super::perform::{host_bytes, host_pointer};
+use super::region::QueuedRegion;
+use super::schedule::Ticket;
+use super::{Context, Locked};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::{Construct, QueueId, Site};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Direction, EventKind};
+use crate::mapping::{Plan, Step};
+
+/// A program that never waits must not hoard memory, so the oldest jobs run beyond these limits.
+const MOST_JOBS: usize = 512;
+const MOST_CAPTURED_BYTES: usize = 256 << 20;
+
+pub(super) struct Job {
+    pub construct: Construct,
+    pub tasks: Vec<Task>,
+    pub touches: Vec<Touch>,
+    /// Whether its region can reach memory that its clauses do not name.
+    pub roams: bool,
+    frees: Vec<DeviceRange>,
+    captured: usize,
+}
+
+pub(super) enum Task {
+    Step(Step),
+    /// An upload of what the host held when the construct ran.
+    Send {
+        host: HostRange,
+        device: DeviceAddr,
+        bytes: Box<[u8]>,
+    },
+    Region(Box<QueuedRegion>),
+    /// A copy that can no longer be made, and why.
+    Refused(Error),
+}
+
+impl Job {
+    pub fn new(construct: &Construct) -> Self {
+        let (tasks, touches, frees) = Default::default();
+        Self { construct: *construct, tasks, touches, roams: false, frees, captured: 0 }
+    }
+
+    /// Replaces each held-back copy that would touch host memory in `range`.
+    pub fn refuse_copies(&mut self, range: HostRange, why: impl Fn(HostRange) -> ErrorKind) {
+        for task in &mut self.tasks {
+            if let Task::Step(Step::Download { host, .. } | Step::Upload { host, .. }) = *task
+                && host.overlaps(range)
+            {
+                *task = Task::Refused(why(host).into());
+                self.touches.retain(|touch| touch.kind != Use::Download || touch.host != host);
+            }
+        }
+    }
+}
+
+impl Context {
+    /// Moves the plan's steps to `job`.
+    pub(super) fn add_steps(&self, job: &mut Job, plan: &mut Plan) {
+        let held_back = self.device.streams().is_none();
+        for step in plan.steps.drain(..) {
+            job.touches.extend(Touch::of(step));
+            let queued = |direction, host, device| {
+                self.freed.watch(host);
+                self.emit(&job.construct, || EventKind::TransferQueued { direction, host, device });
+            };
+            let task = match step {
+                Step::Free(range) => {
+                    job.frees.push(range);
+                    continue;
+                }
+                Step::Upload { host, device } if held_back => {
+                    queued(Direction::ToDevice, host, device);
+                    // What an earlier job has yet to bring back cannot be read now.
+                    if self.awaits_download(host) {
+                        Task::Step(step)
+                    } else {
+                        job.captured += host.len();
+                        Task::Send { host, device, bytes: host_bytes(host).into() }
+                    }
+                }
+                Step::Download { host, device } if held_back => {
+                    queued(Direction::ToHost, host, device);
+                    Task::Step(step)
+                }
+                Step::Restore { slot, at } => {
+                    let value = DeviceAddr::new(host_pointer(slot).get());
+                    Task::Step(Step::Store { slot, at, value })
+                }
+                _ => Task::Step(step),
+            };
+            job.tasks.push(task);
+        }
+    }
+
+    fn awaits_download(&self, host: HostRange) -> bool {
+        let mut found = false;
+        let writes = |touch: &Touch| touch.kind == Use::Download && touch.host.overlaps(host);
+        self.schedule.visit(|_, job| found = found || job.touches.iter().any(writes));
+        found
+    }
+
+    /// Queues `job` before giving up the lock, so that jobs keep the order of the table's changes.
+    pub(super) fn submit(&self, mut state: Locked<'_>, queue: QueueId, mut job: Job) -> Result<()> {
+        let construct = job.construct;
+        let mut outcome = Ok(());
+        if self.device.streams().is_some() {
+            outcome = job.tasks.iter_mut().try_for_each(|task| self.start(task, &construct));
+            job.tasks.retain(|task| matches!(task, Task::Region(_)));
+        }
+        state.captured += job.captured;
+        self.schedule.push(queue, Vec::new(), job);
+        let mut captured = state.captured;
+        self.unlock(state, &construct);
+        while (self.schedule.len() > MOST_JOBS || captured > MOST_CAPTURED_BYTES)
+            && let Some(oldest) = self.schedule.oldest()
+        {
+            self.drain_through(oldest)?;
+            captured = self.lock().captured;
+        }
+        outcome
+    }
+
+    /// Hands a task to the device's stream.
+    fn start(&self, task: &mut Task, construct: &Construct) -> Result<()> {
+        match task {
+            Task::Step(step) => self.perform(*step, construct),
+            Task::Region(region) => self.start_queued(region, construct),
+            Task::Send { .. } | Task::Refused(_) => unreachable!("only held-back work has these"),
+        }
+    }
+
+    pub(super) fn drain_through(&self, goal: Ticket) -> Result<()> {
+        if self.freed.any() {
+            drop(self.lock());
+        }
+        self.schedule.run_through(goal, |ticket, job| self.finish(ticket, job))
+    }
+
+    /// Runs every job, in the order of submission.
+    pub(super) fn drain_all(&self) -> Result<()> {
+        let newest = self.schedule.tails(None).into_iter().max();
+        while let Some(oldest) = self.schedule.oldest().filter(|oldest| Some(*oldest) <= newest) {
+            self.drain_through(oldest)?;
+        }
+        Ok(())
+    }
+
+    fn finish(&self, ticket: Ticket, job: Job) -> Result<()> {
+        let Job { construct, tasks, mut frees, captured, .. } = job;
+        let outcome = match self.device.streams() {
+            Some(streams) => streams.finish(ticket.queue).map_err(|failure| {
+                let region = tasks.iter().find_map(|task| match task {
+                    Task::Region(region) => Some(&region.reach),
+                    _ => None,
+                });
+                self.diagnose(failure, region.unwrap_or(&Default::default()), construct.site)
+            }),
+            None => tasks.into_iter().try_for_each(|task| self.run(task, &construct)),
+        };
+        if !frees.is_empty() || captured > 0 {
+            // An earlier job on another queue may still use the memory, and then frees it.
+            self.schedule.visit_before(ticket.number, |_, earlier| {
+                let used = |range: &mut DeviceRange| {
+                    earlier.touches.iter().any(|touch| touch.device.overlaps(*range))
+                };
+                earlier.frees.extend(frees.extract_if(.., used));
+            });
+            let mut state = self.lock();
+            state.captured -= captured;
+            frees.into_iter().for_each(|range| self.free_on(&mut *state.heap, range, &construct));
+        }
+        outcome
+    }
+
+    fn run(&self, task: Task, construct: &Construct) -> Result<()> {
+        match task {
+            Task::Step(step) => self.perform(step, construct),
+            Task::Send { host, device, bytes } => self.send(construct, host, &bytes, device),
+            Task::Region(region) => self.run_queued(*region, construct),
+            Task::Refused(reason) => {
+                self.warn(&reason, construct);
+                Ok(())
+            }
+        }
+    }
+
+    /// Waits for `construct.queue`, or for every queue if that is `None`.
+    pub fn wait(&self, construct: &Construct) -> Result<()> {
+        let wait = || {
+            let Some(queue) = construct.queue else {
+                self.drain_all()?;
+                return self.finish_streams(None, construct.site);
+            };
+            let tail = self.schedule.tails(Some(queue));
+            tail.into_iter().try_for_each(|tail| self.drain_through(tail))?;
+            self.finish_streams(Some(queue), construct.site)
+        };
+        self.as_construct(construct, || self.bracket(construct, EventKind::Wait, wait))
+    }
+
+    /// The program may have put work of its own on a stream.
+    fn finish_streams(&self, only: Option<QueueId>, site: Site) -> Result<()> {
+        let Some(streams) = self.device.streams() else { return Ok(()) };
+        let mut queues = only.map_or_else(|| streams.in_use(), |only| vec![only]).into_iter();
+        let outcome = queues.try_for_each(|queue| streams.finish(queue));
+        outcome.map_err(|failure| self.diagnose(failure, &Default::default(), site))
+    }
+
+    /// Whether the work that [`Self::wait`] waits for is done. Work that was held back runs now,
+    /// since a program may poll until it is.
+    pub fn test(&self, construct: &Construct) -> Result<bool> {
+        if let Some(streams) = self.device.streams() {
+            for queue in construct.queue.map_or_else(|| streams.in_use(), |only| vec![only]) {
+                // A failure is explained by the wait, which knows the region.
+                if matches!(streams.is_idle(queue), Ok(false)) {
+                    return Ok(false);
+                }
+            }
+        }
+        self.wait(construct).map(|()| true)
+    }
+
+    /// Makes later work on `construct.queue` start after the work that is now on `awaited`, or on
+    /// every queue if that is `None`. A construct with no queue waits instead.
+    pub fn order(&self, construct: &Construct, awaited: Option<QueueId>) -> Result<()> {
+        let Some(waiter) = construct.queue else { return self.wait(&construct.on(awaited)) };
+        if let Some(streams) = self.device.streams() {
+            let queues = awaited.map_or_else(|| streams.in_use(), |only| vec![only]);
+            let mut others = queues.into_iter().filter(|&queue| queue != waiter);
+            others.try_for_each(|queue| streams.order(waiter, queue))?;
+        }
+        let mut after = self.schedule.tails(awaited);
+        after.retain(|ticket| ticket.queue != waiter);
+        if !after.is_empty() {
+            self.schedule.push(waiter, after, Job::new(construct));
+        }
+        Ok(())
+    }
+
+    /// Runs what is still queued as the program ends. Copies that need the host's memory are dropped,
+    /// with a warning: the variables of `main` are gone.
+    pub fn finish_at_exit(&self) -> Result<()> {
+        let everywhere = HostRange::new(HostAddr::NULL, usize::MAX);
+        self.schedule.visit(|_, job| {
+            let queued = job.construct;
+            job.refuse_copies(everywhere, |host| missing_wait(&queued, host, true));
+        });
+        self.drain_all()
+    }
+}

@@ -1,0 +1,274 @@
+//! The executor: maps a region's data, runs its body on the device, and unmaps.
+
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use smallvec::SmallVec;
+
+use super::diagnose::Reach;
+use super::hazard::{Touch, Use};
+use super::perform::host_pointer;
+use super::queue::{Job, Task};
+use super::{Context, Locked, Planner, State};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr};
+use crate::construct::{Construct, QueueId};
+use crate::device::{Failure, Launch};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{EventKind, Geometry, Region};
+use crate::mapping::{Clause, Request, Scope, Step, Table};
+
+/// What a region runs. It gets one word for each of its clauses.
+pub(crate) enum Body {
+    /// The device's version of this host function, with a pointer to the words.
+    Function { entry: HostAddr, geometry: Geometry },
+    /// Code that runs in this process, and reaches device memory through the device's window.
+    Closure(Box<dyn FnOnce(&[usize]) -> Result<()> + Send>),
+}
+
+pub(super) struct QueuedRegion {
+    body: Body,
+    words: SmallVec<[usize; 12]>,
+    uses: Vec<DeviceRange>,
+    /// Taken when it was queued, since its blocks may have left the table by the time that it runs.
+    pub reach: Reach,
+}
+
+impl Context {
+    /// Runs a compute region, or queues it.
+    ///
+    /// # Safety
+    /// See the [module](super)'s contract on host memory.
+    pub unsafe fn compute(
+        &self,
+        construct: &Construct,
+        clauses: &[Clause],
+        body: Body,
+    ) -> Result<()> {
+        match (construct.queue, body) {
+            (Some(queue), body) => {
+                self.as_construct(construct, || self.queue_region(construct, clauses, queue, body))
+            }
+            // SAFETY: the caller's contract is the same.
+            (None, Body::Closure(closure)) => unsafe {
+                self.compute_here(construct, clauses, closure)
+            },
+            (None, Body::Function { entry, geometry }) => {
+                self.run_region(construct, clauses, Some(entry), |scope, uses| {
+                    let launch = Launch { entry, arguments: &scope.words, geometry };
+                    self.launch(&launch, uses, construct).map_err(|failure| {
+                        let reach = Reach::of(scope, &self.lock().table);
+                        self.diagnose(failure, &reach, construct.site)
+                    })
+                })
+            }
+        }
+    }
+
+    /// Runs a synchronous region whose body may borrow. If that fails or panics, the region's
+    /// references are given back, and nothing is copied to the host.
+    ///
+    /// # Safety
+    /// See the [module](super)'s contract on host memory.
+    pub unsafe fn compute_here<T>(
+        &self,
+        construct: &Construct,
+        clauses: &[Clause],
+        body: impl FnOnce(&[usize]) -> Result<T>,
+    ) -> Result<T> {
+        debug_assert!(construct.queue.is_none());
+        let mut panic = None;
+        let outcome = self.run_region(construct, clauses, None, |scope, uses| {
+            let call = || self.call(construct, uses, || body(&scope.words));
+            catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| {
+                panic = Some(payload);
+                Err(Error::invalid("the region panicked"))
+            })
+        });
+        panic.map_or(outcome, |payload| resume_unwind(payload))
+    }
+
+    #[inline]
+    fn run_region<T>(
+        &self,
+        construct: &Construct,
+        clauses: &[Clause],
+        entry: Option<HostAddr>,
+        run: impl FnOnce(&Scope, &[DeviceRange]) -> Result<T>,
+    ) -> Result<T> {
+        self.as_construct(construct, || {
+            let mut scope = Scope::default();
+            let mut uses = Vec::new();
+            let entered = self.bracket(construct, EventKind::Enter, || {
+                let mut state = self.open(construct, clauses, entry, &mut scope)?;
+                let mut touches = Vec::new();
+                if self.observers.any() || self.schedule.is_busy() {
+                    touches = touches_of(&scope, &mut state.table);
+                    uses.extend(touches.iter().map(|touch| touch.device));
+                }
+                let changed = self.changed_pointers(&state, &scope);
+                let outcome = self.carry_out(state, construct, touches);
+                self.warn_of_changed(changed, construct);
+                Ok::<_, Error>(outcome)
+            })?;
+            let outcome = entered.and_then(|()| run(&scope, &uses));
+            let left = self.bracket(construct, EventKind::Exit, || {
+                self.change(construct, |planner| {
+                    planner.end(construct, &scope);
+                    if outcome.is_err() {
+                        planner.plan.steps.retain(|step| !matches!(step, Step::Download { .. }));
+                    }
+                    Ok(())
+                })
+            });
+            outcome.and_then(|value| left.map(|()| value))
+        })
+    }
+
+    /// Commits the region's entry.
+    #[inline]
+    fn open(
+        &self,
+        construct: &Construct,
+        clauses: &[Clause],
+        entry: Option<HostAddr>,
+        scope: &mut Scope,
+    ) -> Result<Locked<'_>> {
+        let decide = |Planner { table, supply, plan, policy }: &mut Planner<'_>| {
+            self.refuse_freed_arguments(clauses, table)?;
+            table.begin(&Request::new(construct, clauses, *policy), supply, plan, scope)
+        };
+        let (state, ()) = self.commit(construct, entry, decide)?;
+        Ok(state)
+    }
+
+    /// Freed memory that shares its page with live memory would not fault.
+    #[inline]
+    fn refuse_freed_arguments(&self, clauses: &[Clause], table: &mut Table) -> Result<()> {
+        for clause in clauses {
+            let address = match *clause {
+                Clause::Value(value) => DeviceAddr::new(value),
+                Clause::DevicePointer { value, .. } => value,
+                _ => continue,
+            };
+            let mut freed_at = |address| table.allocation_at(address).map(|found| found.freed_at);
+            // A pointer may also point just past its array.
+            if self.device.owns(address)
+                && matches!(freed_at(address), Some(Some(_)))
+                && freed_at(address.wrapping_sub(1)) != Some(None)
+            {
+                let allocation = table.allocation_at(address);
+                let (through, fault) = (None, None);
+                return Err(ErrorKind::UseAfterFree { address, allocation, through, fault }.into());
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn changed_pointers(&self, state: &State, scope: &Scope) -> Vec<ChangedPointer> {
+        // Queued regions may be about to make the same change on the device.
+        if self.audit_pointers && !self.schedule.is_busy() {
+            state.table.changed_pointers(scope, host_pointer)
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// A program may swap two pointers on both sides, and then all is well.
+    #[inline]
+    fn warn_of_changed(&self, changed: Vec<ChangedPointer>, construct: &Construct) {
+        for (warning, at, matching) in changed {
+            if self.device_pointer(at) != matching {
+                self.warn(&warning.into(), construct);
+            }
+        }
+    }
+
+    fn queue_region(
+        &self,
+        construct: &Construct,
+        clauses: &[Clause],
+        queue: QueueId,
+        body: Body,
+    ) -> Result<()> {
+        let entry = match body {
+            Body::Function { entry, .. } => Some(entry),
+            Body::Closure(_) => None,
+        };
+        let mut scope = Scope::default();
+        // The entry and the exit are one job, so the table changes for both under one lock.
+        let mut state = self.open(construct, clauses, entry, &mut scope)?;
+        let changed = self.changed_pointers(&state, &scope);
+        let mut job = Job::new(construct);
+        self.add_steps(&mut job, &mut state.plan);
+
+        let touches = touches_of(&scope, &mut state.table);
+        let uses = touches.iter().map(|touch| touch.device).collect();
+        job.touches.extend(touches);
+        job.roams = state.has_statics || state.table.holds_pointers(&scope);
+        let (words, reach) = (scope.words.clone(), Reach::of(&scope, &state.table));
+        job.tasks.push(Task::Region(Box::new(QueuedRegion { body, words, uses, reach })));
+
+        self.planner(&mut state, construct).end(construct, &scope);
+        self.publish(&mut state.plan, construct);
+        self.add_steps(&mut job, &mut state.plan);
+        self.submit(state, queue, job)?;
+        self.warn_of_changed(changed, construct);
+        Ok(())
+    }
+
+    pub(super) fn run_queued(&self, region: QueuedRegion, construct: &Construct) -> Result<()> {
+        let QueuedRegion { body, words, uses, reach } = region;
+        match body {
+            Body::Function { entry, geometry } => self
+                .launch(&Launch { entry, arguments: &words, geometry }, &uses, construct)
+                .map_err(|failure| self.diagnose(failure, &reach, construct.site)),
+            Body::Closure(closure) => self.call(construct, &uses, || closure(&words)),
+        }
+    }
+
+    /// Puts the region on the device's stream. The table is locked, so a failure is told as it is.
+    pub(super) fn start_queued(&self, region: &QueuedRegion, construct: &Construct) -> Result<()> {
+        let Body::Function { entry, geometry } = region.body else {
+            return Err(Error::unsupported("running a closure on a GPU"));
+        };
+        let launch = Launch { entry, arguments: &region.words, geometry };
+        self.launch(&launch, &region.uses, construct).map_err(Failure::into_error)
+    }
+
+    #[inline]
+    fn launch(
+        &self,
+        launch: &Launch<'_>,
+        uses: &[DeviceRange],
+        construct: &Construct,
+    ) -> Result<(), Failure> {
+        let event = |phase| {
+            let (entry, geometry) = (Some(launch.entry), self.device.geometry(launch));
+            EventKind::Launch(phase, Region { entry, uses, geometry, launched_at: construct.site })
+        };
+        self.bracket(construct, event, || self.device.launch(launch, self.stream(construct.queue)))
+    }
+
+    fn call<T>(&self, construct: &Construct, uses: &[DeviceRange], body: impl FnOnce() -> T) -> T {
+        let geometry = Geometry::Serial;
+        let region = Region { entry: None, uses, geometry, launched_at: construct.site };
+        self.bracket(construct, |phase| EventKind::Launch(phase, region), body)
+    }
+}
+
+type ChangedPointer = (ErrorKind, DeviceAddr, Option<DeviceAddr>);
+
+/// The device memory that a region's clauses name.
+fn touches_of(scope: &Scope, table: &mut Table) -> Vec<Touch> {
+    let held = table.held_by(scope);
+    let mut touches: Vec<_> = held
+        .map(|(block, host)| Touch::new(Use::Region, host, block.translate(host.start())))
+        .collect();
+    let given = scope.device_pointers.iter().filter_map(|&address| table.allocation_at(address));
+    touches.extend(given.map(|allocation| match allocation.host_range() {
+        Some(host) => Touch::new(Use::Region, host, allocation.device.start()),
+        None => Touch::on_device(Use::Region, allocation.device),
+    }));
+    touches.extend(scope.private.iter().map(|&copy| Touch::on_device(Use::Region, copy)));
+    touches
+}

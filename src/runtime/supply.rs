@@ -1,0 +1,79 @@
+//! Finds device memory for the table: a static variable's fixed place, or room on the heap.
+
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::construct::Model;
+use crate::device::{Device, Heap, Home, Request};
+use crate::error::Result;
+use crate::mapping::{Placement, Storage};
+
+pub(super) struct Supply<'a> {
+    device: &'a dyn Device,
+    heap: &'a mut dyn Heap,
+    has_statics: &'a mut bool,
+    /// Persistent buffers are freed by hand, so a later use of one should always be trapped.
+    isolated: bool,
+}
+
+impl<'a> Supply<'a> {
+    #[inline]
+    pub fn new(
+        device: &'a dyn Device,
+        heap: &'a mut dyn Heap,
+        has_statics: &'a mut bool,
+        model: Model,
+    ) -> Self {
+        Self { device, heap, has_statics, isolated: model == Model::Persistent }
+    }
+}
+
+impl Storage for Supply<'_> {
+    fn announce(&mut self, sizes: &mut dyn Iterator<Item = (usize, usize)>) {
+        let isolated = self.isolated;
+        let requests: Vec<_> = sizes.map(|(len, align)| Request { len, align, isolated }).collect();
+        self.heap.announce(&requests);
+    }
+
+    #[inline]
+    fn place(&mut self, host: HostRange, align: usize, lead: usize) -> Result<Placement> {
+        let home = self.heap.home(host)?;
+        *self.has_statics |= home.is_some();
+        if let Some(Home::Twin(device) | Home::MaybeDeclared(device)) = home {
+            let initialized = matches!(home, Some(Home::MaybeDeclared(_)));
+            return Ok(Placement { device, allocation: None, initialized, link: None });
+        }
+        let allocation = self.allocate(lead + host.len(), align)?;
+        let device = allocation.start().wrapping_add(lead);
+        let link = match home {
+            Some(Home::Linked { base, cell }) => {
+                Some((cell, device.wrapping_sub(host.start().offset_from(base))))
+            }
+            _ => None,
+        };
+        Ok(Placement { device, allocation: Some(allocation), initialized: false, link })
+    }
+
+    #[inline]
+    fn allocate(&mut self, len: usize, align: usize) -> Result<DeviceRange> {
+        let start = self.heap.allocate(Request { len, align, isolated: self.isolated })?;
+        Ok(DeviceRange::new(start, len))
+    }
+
+    fn release(&mut self, allocation: DeviceRange) {
+        self.heap.free(allocation);
+    }
+
+    fn unlisted(&mut self, host: HostRange) -> Result<Option<DeviceAddr>> {
+        let Some(Home::MaybeDeclared(device)) = self.heap.home(host)? else { return Ok(None) };
+        *self.has_statics = true;
+        Ok(Some(device))
+    }
+
+    #[inline]
+    fn is_device_address(&self, address: HostAddr) -> bool {
+        self.device.owns(DeviceAddr::new(address.get()))
+    }
+
+    fn tombstone(&self, address: DeviceAddr) -> Option<DeviceAddr> {
+        self.device.tombstone(address)
+    }
+}
