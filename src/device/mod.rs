@@ -1,6 +1,7 @@
 //! Back ends. They move bytes and run code; every rule of mapping lives above them.
 
 pub(crate) mod cuda;
+mod holes;
 pub(crate) mod pool;
 
 use std::any::Any;

@@ -178,6 +178,10 @@ impl Device for Gpu {
 }
 
 impl Streams for Gpu {
+    fn in_use(&self) -> Vec<QueueId> {
+        self.queues.in_use()
+    }
+
     fn finish(&self, queue: QueueId) -> Result<(), Failure> {
         self.queues.get(queue).map_or(Ok(()), |lane| lane.stream().wait().map_err(blame_region))
     }

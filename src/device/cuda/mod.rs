@@ -5,7 +5,7 @@
 //! | `driver` | Owned handles over the driver's calls |
 //! | `lane`, `bulk`, `bus` | Copies and argument tables, through pinned memory |
 //! | `batch` | Gathers small copies. It knows nothing of the driver |
-//! | `holes`, `segments`, `heap` | Device memory |
+//! | `segments`, `heap` | Device memory |
 //! | `image`, `geometry`, `program` | GCC's nvptx code: loading it, and launching its kernels |
 //! | `queues`, `gpu` | The device as the runtime sees it |
 
@@ -16,7 +16,6 @@ mod driver;
 mod geometry;
 mod gpu;
 mod heap;
-mod holes;
 mod image;
 mod lane;
 mod program;

@@ -28,6 +28,10 @@ impl Queues {
         Self { context: Arc::clone(context), state: Mutex::default() }
     }
 
+    pub fn in_use(&self) -> Vec<QueueId> {
+        lock(&self.state).by_queue.keys().copied().collect()
+    }
+
     pub fn get(&self, queue: QueueId) -> Option<Arc<Lane>> {
         lock(&self.state).by_queue.get(&queue).cloned()
     }

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::batch::Batcher;
 use super::bus::DriverBus;
 use super::driver::{Allocation, Context};
-use super::holes::Holes;
 use crate::address::{DeviceAddr, DeviceRange};
+use crate::device::holes::Holes;
 use crate::error::Result;
 
 /// The size of a segment that several blocks share.

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::address::{DeviceAddr, DeviceRange};
 
 #[derive(Default)]
-pub(super) struct Holes {
+pub(crate) struct Holes {
     by_start: BTreeMap<DeviceAddr, DeviceRange>,
     by_len: BTreeSet<(usize, DeviceAddr)>,
 }
