@@ -9,8 +9,11 @@ pub(crate) enum Verb {
     Copy,
     CopyIn,
     CopyOut,
+    Create,
     Present,
     Delete,
+    /// Gives up one reference, without a copy.
+    Release,
     /// OpenACC only.
     Attach,
     /// OpenACC only.
@@ -46,8 +49,10 @@ impl Dialect {
             Verb::Copy => self.pick("copy(", "map(tofrom: "),
             Verb::CopyIn => self.pick("copyin(", "map(to: "),
             Verb::CopyOut => self.pick("copyout(", "map(from: "),
+            Verb::Create => self.pick("create(", "map(alloc: "),
             Verb::Present => self.pick("present(", "map(alloc: "),
             Verb::Delete => self.pick("delete(", "map(delete: "),
+            Verb::Release => self.pick("delete(", "map(release: "),
             Verb::Attach => "attach(",
             Verb::Detach => "detach(",
             Verb::DevicePointer => self.pick("deviceptr(", "is_device_ptr("),
@@ -60,12 +65,19 @@ impl Dialect {
     /// The standalone directive that has this one clause.
     pub fn directive(self, verb: Verb, items: &str) -> String {
         let name = match verb {
-            Verb::CopyOut | Verb::Delete | Verb::Detach => "exit data",
+            Verb::CopyOut | Verb::Delete | Verb::Release | Verb::Detach => "exit data",
             Verb::UpdateDevice | Verb::UpdateHost => "update",
             _ => "enter data",
         };
         let (sentinel, target) = (self.sentinel(), self.pick("", "target "));
         format!("{sentinel} {target}{name} {}", self.clause(verb, items))
+    }
+
+    /// The directives around a structured data region.
+    pub fn data_region(self, clauses: &str) -> String {
+        let (sentinel, name) = (self.sentinel(), self.pick("data", "target data"));
+        let end = self.language.is_fortran().then(|| format!("\n...\n{sentinel} end {name}"));
+        format!("{sentinel} {name} {clauses}{}", end.unwrap_or_default())
     }
 
     /// The directive that waits for `queue`, or for all queued work.

@@ -5,7 +5,7 @@ use std::os::unix::fs::FileExt;
 
 use crate::address::POINTER_SIZE;
 
-pub(super) struct Memory(Option<File>);
+pub(crate) struct Memory(Option<File>);
 
 impl Memory {
     pub fn open() -> Self {

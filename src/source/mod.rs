@@ -17,6 +17,7 @@ pub(crate) use directive::{Directive, Item};
 pub(crate) use frame::{
     Frame, Line, frames_of, frames_of_site, frames_with_callers, locate, shown_path,
 };
+pub(crate) use memory::Memory;
 pub(crate) use names::{Holder, Name, Query, Scope};
 pub(crate) use stack::{call_stack, capture_site};
 pub(crate) use text::{Language, SourceFile, find_mention};

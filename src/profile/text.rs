@@ -1,0 +1,64 @@
+//! `--profile`, as it is printed.
+
+use std::fmt;
+
+use super::cost::BUS;
+use super::table::{HEADINGS, Profile, TEXT_COLUMNS};
+use super::units::{count, time};
+use super::waste::Advice;
+
+const MOST_ROWS: usize = 20;
+const MOST_ADVICE: usize = 10;
+
+impl fmt::Display for Profile<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "\noffmap: the profile of {}\n", self.program)?;
+        let rows = self.rows(MOST_ROWS).into_iter().chain([self.total()]).map(|row| row.cells);
+        write_table(f, &[HEADINGS.map(String::from)].into_iter().chain(rows).collect::<Vec<_>>())?;
+        writeln!(f)?;
+        if self.advice.is_empty() {
+            writeln!(f, "No waste was found.")?;
+        }
+        for advice in self.advice.iter().take(MOST_ADVICE) {
+            writeln!(f, "{advice}")?;
+        }
+        if let rest @ 1.. = self.advice.len().saturating_sub(MOST_ADVICE) {
+            writeln!(f, "`--report FILE` lists the waste on {}.", count(rest as u64, "more line"))?;
+        }
+        writeln!(f, "{BUS}")
+    }
+}
+
+fn write_table(f: &mut fmt::Formatter<'_>, rows: &[[String; HEADINGS.len()]]) -> fmt::Result {
+    let widths: [usize; HEADINGS.len()] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
+    for row in rows {
+        for (column, (cell, width)) in row.iter().zip(widths).enumerate() {
+            match column {
+                0 => write!(f, "{cell:<width$}")?,
+                1..TEXT_COLUMNS => write!(f, "  {cell:<width$}")?,
+                _ => write!(f, "  {cell:>width$}")?,
+            }
+        }
+        writeln!(f)?;
+    }
+    Ok(())
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { place, cost, .. } = self;
+        writeln!(f, "waste at {place}: an estimated {} ({cost})", time(cost.estimate()))?;
+        for (kind, observation) in &self.observations {
+            writeln!(f, "  {kind}: {observation}")?;
+        }
+        for step in &self.steps {
+            writeln!(f, "  help: {}", step.text)?;
+            for line in step.code.iter().flat_map(|code| code.lines()) {
+                writeln!(f, "      {line}")?;
+            }
+        }
+        Ok(())
+    }
+}
