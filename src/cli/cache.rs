@@ -102,12 +102,14 @@ fn check_suitable(folder: &Path) -> io::Result<()> {
     if rustix::fs::statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
         return Err(io::Error::other("its file system does not allow programs"));
     }
+    // In a container without privileges, root's files belong to some other number.
+    let trusted = [0, fs::metadata("/")?.uid(), user()];
     for ancestor in folder.ancestors() {
         let status = fs::metadata(ancestor)?;
         let mode = Mode::from_raw_mode(status.mode());
         let others_can_rename =
             mode.intersects(Mode::WGRP | Mode::WOTH) && !mode.contains(Mode::SVTX);
-        if others_can_rename || ![0, user()].contains(&status.uid()) {
+        if others_can_rename || !trusted.contains(&status.uid()) {
             return Err(io::Error::other(format!("other users can change {}", ancestor.display())));
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::cache::Cache;
-use super::source::Language;
+use super::language::{Language, Text};
 use super::{Failure, instrument};
 use crate::Error;
 use crate::options::DeviceKind;
@@ -52,9 +52,12 @@ pub(super) fn command(
 ) -> Result<Command, Failure> {
     let line = CommandLine::new(words);
     line.check_is_gcc()?;
+    line.remark_on_shared_memory();
     let mut command = line.compiler();
     // These come before the user's flags, so that `-g3`, `-fPIC` or `-shared` overrides them.
     command.args(["-g", "-fPIE", "-pie"]).args(line.unfolding_flags()?);
+    // A function that ends in a call to us would vanish from the stack, and its line with it.
+    command.arg("-fno-optimize-sibling-calls");
     match flavour {
         Flavour::Gpu => command.args(line.gpu_flags()),
         _ if line.chooses_offload_target() => &mut command,
@@ -102,11 +105,29 @@ impl<'a> CommandLine<'a> {
         Ok(())
     }
 
+    /// A binary without a GPU image keeps no trace of the requirement, so this is the last chance.
+    fn remark_on_shared_memory(&self) {
+        for (file, _) in self.sources() {
+            if let Some(clause) = Text::read(file).ok().and_then(|t| t.shared_memory_requirement())
+            {
+                eprintln!(
+                    "note: `requires {clause}`, in `{}`, is not supported: offmap's devices have \
+                     memory of their own",
+                    file.display()
+                );
+            }
+        }
+    }
+
+    fn sources(&self) -> impl Iterator<Item = (&Path, Language)> {
+        let files = self.head.iter().chain(self.flags).map(Path::new);
+        files.filter_map(|file| Some((file, Language::of(file)?)))
+    }
+
     fn is_fortran(&self) -> bool {
         let name = self.compiler_name();
         ["fort", "f90", "f77"].iter().any(|part| name.contains(part))
-            || (self.head.iter().chain(self.flags))
-                .any(|word| Language::of(word.as_ref()) == Some(Language::Fortran))
+            || self.sources().any(|(_, language)| language == Language::Fortran)
     }
 
     fn chooses_offload_target(&self) -> bool {

@@ -3,6 +3,7 @@
 mod cache;
 mod compiler;
 mod instrument;
+mod language;
 mod run;
 mod settings;
 mod source;

@@ -16,8 +16,10 @@ use object::{Endianness, ReadCache};
 use super::Failure;
 use super::cache::{Cache, LIBRARY_NAME};
 use super::compiler::Flavour;
+use super::language::Language;
 use super::settings::Settings;
-use super::source::{self, Language};
+use super::source;
+use crate::device::cuda;
 use crate::options::run_mark;
 
 /// The command that this process is to become. `words` is the program and its arguments.
@@ -32,6 +34,9 @@ pub(super) fn prepare(
     let program = Path::new(&words[0]);
     let mut command = match Language::of(program) {
         Some(language) => {
+            if flavour == Flavour::Gpu {
+                cuda::probe()?;
+            }
             let executable = source::compile(program, language, flavour, library)?;
             let mut command = Command::new(format!("/proc/self/fd/{}", executable.into_raw_fd()));
             command.arg0(program.with_extension(""));

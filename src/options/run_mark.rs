@@ -22,8 +22,10 @@ pub(crate) fn set() {
 
 /// Records that the run has offloaded.
 pub(crate) fn clear() {
-    if let Some(first) = first_process() {
-        // The first process may have ended already.
+    // The first process may have ended already, and left its ID to another.
+    if let Some(first) = first_process()
+        && limit_of(first) == getrlimit(Resource::Locks).current
+    {
         let _ = prlimit(Some(first), Resource::Locks, LIFTED);
     }
 }
@@ -35,4 +37,13 @@ pub(crate) fn is_set() -> bool {
 
 fn first_process() -> Option<Pid> {
     Pid::from_raw((getrlimit(Resource::Locks).current? ^ TAG).try_into().ok()?)
+}
+
+fn limit_of(process: Pid) -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let process = process.as_raw_pid();
+    // SAFETY: with a null new limit, the call only fills in `limit`.
+    let status =
+        unsafe { libc::prlimit(process, libc::RLIMIT_LOCKS, std::ptr::null(), &mut limit) };
+    (status == 0).then_some(limit.rlim_cur)
 }
