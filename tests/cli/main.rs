@@ -4,4 +4,10 @@
 #[macro_use]
 mod support;
 
+mod builds;
+mod cache;
+mod cc;
+mod examples;
+mod install;
 mod options;
+mod run;

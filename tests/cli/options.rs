@@ -70,3 +70,16 @@ fn completions_know_the_options_and_their_values() {
         offmap(["completions", shell]).run().success().stdout_has("log-file").stdout_has("sarif");
     }
 }
+
+#[test]
+fn the_manual_has_every_option_and_its_variable() {
+    let manual = include_str!("../../docs/options.md");
+    let help = offmap(["run", "-h"]).run().stdout;
+    let names = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
+    let names: Vec<_> = names.collect();
+    assert_eq!(names.len(), manual.matches("\n| `--").count());
+    for name in names {
+        let variable = format!("| `OFFMAP_{}` |", name.to_uppercase().replace('-', "_"));
+        assert!(manual.contains(&format!("| `--{name}")) && manual.contains(&variable), "{name}");
+    }
+}

@@ -27,7 +27,8 @@ pub use tempfile::TempDir;
 
 pub const OFFMAP: &str = env!("CARGO_BIN_EXE_offmap");
 
-/// Ends the test as skipped unless each of these programs is installed. In CI that is a failure.
+/// Ends the test as skipped unless each of these programs is installed.
+/// With `TEST_NO_SKIPS` set, as in CI, that is a failure.
 macro_rules! require {
     ($($tool:expr),+) => {
         $(if !$crate::support::available($tool, $crate::support::installed($tool)) {
@@ -44,7 +45,7 @@ pub fn installed(tool: &str) -> bool {
 /// Passes on `found`, having said that the test is skipped for want of `what` if it is false.
 pub fn available(what: &str, found: bool) -> bool {
     if !found {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "CI must have {what}");
+        assert!(std::env::var_os("TEST_NO_SKIPS").is_none(), "this test needs {what}");
         skipped(what);
     }
     found
@@ -94,4 +95,30 @@ pub fn repository(path: impl AsRef<Path>) -> PathBuf {
 /// A folder that is removed when dropped.
 pub fn scratch() -> TempDir {
     tempfile::tempdir().unwrap()
+}
+
+/// A scratch folder that holds these files, given by name and text.
+pub fn scratch_with(files: &[(&str, &str)]) -> TempDir {
+    let folder = scratch();
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    folder
+}
+
+/// The names in a folder, sorted.
+pub fn listing(folder: impl AsRef<Path>) -> Vec<String> {
+    let names = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name());
+    let mut names: Vec<_> = names.map(|name| name.display().to_string()).collect();
+    names.sort();
+    names
+}
+
+/// `mpirun`, set to start two ranks that talk only within this machine.
+pub fn mpirun() -> Command {
+    let mut mpirun = command("mpirun");
+    mpirun.args(["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-n", "2"]);
+    mpirun.envs([("OMPI_MCA_pml", "ob1"), ("OMPI_MCA_btl", "self,vader")]);
+    mpirun.env("OMPI_MCA_oob_tcp_if_include", "lo");
+    mpirun
 }

@@ -1,0 +1,84 @@
+//! The same programs under the oldest and the newest GCC. `TEST_GCC16` names the folder of the
+//! latter: conda-forge's build, which has no offload support.
+
+use std::path::PathBuf;
+
+use crate::support::{Outcome, Run, available, offmap, scratch_with};
+
+const QUERIES_C: &str = r#"
+#include <omp.h>
+#include <openacc.h>
+#include <stdio.h>
+int main(void) {
+    int acc, omp;
+    #pragma acc parallel num_gangs(1) copyout(acc)
+    acc = acc_on_device(acc_device_not_host);
+    #pragma omp target map(from: omp)
+    omp = !omp_is_initial_device();
+    printf("%d %d %d %d\n", acc, omp, omp_get_num_devices(), omp_get_initial_device());
+}"#;
+
+const QUERIES_FORTRAN: &str = "
+use openacc
+use omp_lib
+logical :: acc, omp
+!$acc parallel num_gangs(1) copyout(acc)
+acc = acc_on_device(acc_device_not_host)
+!$acc end parallel
+!$omp target map(from: omp)
+omp = .not. omp_is_initial_device()
+!$omp end target
+print '(2(l1, 1x), i0, 1x, i0)', acc, omp, omp_get_num_devices(), omp_get_initial_device()
+end";
+
+const DECLARED: &str = r#"
+#include <stdio.h>
+#pragma omp declare target
+int limit = 1;
+__attribute__((noinline)) int get(void) { return limit; }
+#pragma omp end declare target
+int main(void) {
+    for (int step = 0; step < 2; step++) {
+        limit = 2;
+        #pragma omp target
+        printf("%d\n", get());
+        #pragma omp target update to(limit)
+    }
+}"#;
+
+fn gcc16() -> Option<PathBuf> {
+    let folder = std::env::var_os("TEST_GCC16").map(PathBuf::from);
+    available("GCC 16, in the folder that TEST_GCC16 names", folder.is_some());
+    folder
+}
+
+/// Runs a source file with the compilers of `folder`, or of `PATH` if that is empty.
+fn run(folder: impl Into<PathBuf>, name: &str, text: &str) -> Outcome {
+    let (folder, sources) = (folder.into(), scratch_with(&[(name, text)]));
+    let mut run = offmap(["run", name]);
+    run.envs([("CC", folder.join("gcc")), ("FC", folder.join("gfortran"))]);
+    run.envs([("CFLAGS", "-O2 -Werror"), ("FFLAGS", "-O2 -Werror")]).current_dir(&sources).run()
+}
+
+#[test]
+fn the_systems_gcc_folds_no_query() {
+    require!("gfortran");
+    run("", "a.c", QUERIES_C).prints_only("1 1 1 1\n");
+    run("", "a.f90", QUERIES_FORTRAN).prints_only("T T 1 1\n");
+}
+
+#[test]
+fn gcc_16_folds_no_query() {
+    let Some(folder) = gcc16() else { return };
+    run(&folder, "a.c", QUERIES_C).success().no_findings().stdout_is("1 1 1 1\n");
+    run(&folder, "a.f90", QUERIES_FORTRAN).success().no_findings().stdout_is("T T 1 1\n");
+}
+
+#[test]
+fn a_declared_variable_is_recovered_without_the_compilers_table() {
+    run("", "a.c", DECLARED).prints_only("1\n2\n");
+    let Some(folder) = gcc16() else { return };
+    let outcome = run(folder, "a.c", DECLARED);
+    outcome.success().no_findings().stdout_is("1\n2\n");
+    outcome.expect(outcome.stderr.matches("offload support").count() == 1, "one note of why");
+}
