@@ -91,9 +91,9 @@ pub(crate) trait Streams {
     /// The queues that have a stream. The program may have put work of its own on them.
     fn in_use(&self) -> Vec<QueueId>;
 
-    fn finish(&self, queue: QueueId) -> Result<(), Failure>;
+    fn finish(&self, queue: QueueId) -> Result<()>;
 
-    fn is_idle(&self, queue: QueueId) -> Result<bool, Failure>;
+    fn is_idle(&self, queue: QueueId) -> Result<bool>;
 
     /// Later work on `waiter` starts only after the work that is now on `awaited`.
     fn order(&self, waiter: QueueId, awaited: QueueId) -> Result<()>;

@@ -23,7 +23,7 @@ const SEARCHED_BYTES: usize = 1 << 30;
 const MOST_SUSPECTS: usize = 8;
 
 /// Where a region's code starts from.
-#[derive(Default)]
+#[derive(Clone)]
 pub(super) struct Reach {
     blocks: Vec<BlockInfo>,
     words: Vec<usize>,
@@ -51,13 +51,46 @@ impl Context {
                 ErrorKind::UninitializedPointer { fault, suspects: search.poisoned() }.into()
             }
             Failure::Crashed { reason, fault } => {
-                // Only a device that cannot say what it touched leaves us to guess.
-                let blind = fault.as_ref().is_some_and(|fault| fault.frames.is_empty());
-                let suspects = if blind { search.never_attached() } else { Vec::new() };
-                ErrorKind::DeviceCrash { reason, fault, suspects }.into()
+                ErrorKind::DeviceCrash { reason, fault, suspects: Vec::new() }.into()
             }
-            Failure::Other(error) => error,
+            Failure::Other(error) => {
+                drop(state);
+                self.blame(error, Some((launched_at, reach)))
+            }
         }
+    }
+
+    /// A GPU tells of a fault through whichever call comes next, and names neither the region nor
+    /// the address. So this chooses among `current` and the regions that are still queued, and
+    /// prefers one that can reach an unattached pointer. Other errors pass through.
+    #[cold]
+    pub(super) fn blame(&self, mut error: Error, current: Option<(Site, &Reach)>) -> Error {
+        let ErrorKind::DeviceCrash { reason, fault: fault @ None, suspects } = error.kind_mut()
+        else {
+            return error;
+        };
+        let mut regions = Vec::from_iter(current.map(|(site, reach)| (site, reach.clone())));
+        self.schedule.visit(|_, job| {
+            if let Some((site, reach)) = job.region()
+                && regions.iter().all(|(listed, _)| *listed != site)
+            {
+                regions.push((site, reach.clone()));
+            }
+        });
+        let table = &mut self.lock().table;
+        let searched = regions
+            .iter()
+            .map(|(site, reach)| (*site, Search { context: self, table, reach }.never_attached()));
+        if let Some((site, found)) = searched.min_by_key(|(_, found)| found.is_empty()) {
+            *fault = Some(Fault { launched_at: Some(site), ..Fault::default() });
+            *suspects = found;
+        }
+        if regions.len() > 1 {
+            reason.push_str(
+                "; other queued regions may be at fault instead, and CUDA_LAUNCH_BLOCKING=1 tells which",
+            );
+        }
+        error
     }
 
     /// Explains a fault of the host's own code, if `address` is this device's.

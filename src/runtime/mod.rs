@@ -228,7 +228,7 @@ impl Context {
         let outcome = self.perform_all(&plan.steps, construct, &mut **heap);
         plan.steps.clear();
         self.unlock(state, construct);
-        outcome
+        outcome.map_err(|error| self.blame(error, None))
     }
 
     /// A whole construct that runs no region.

@@ -3,6 +3,7 @@
 //! A device with streams gets the work at once, and the job only remembers what is in flight.
 //! Otherwise the work is held back until a wait, so that runs repeat exactly.
 
+use super::diagnose::Reach;
 use super::hazard::{Touch, Use, missing_wait};
 use super::perform::{host_bytes, host_pointer};
 use super::region::QueuedRegion;
@@ -45,6 +46,14 @@ impl Job {
     pub fn new(construct: &Construct) -> Self {
         let (tasks, touches, frees) = Default::default();
         Self { construct: *construct, tasks, touches, roams: false, frees, captured: 0 }
+    }
+
+    /// Where its region was launched, and what that can reach.
+    pub fn region(&self) -> Option<(Site, &Reach)> {
+        self.tasks.iter().find_map(|task| match task {
+            Task::Region(region) => Some((self.construct.site, &region.reach)),
+            _ => None,
+        })
     }
 
     /// Replaces each held-back copy that would touch host memory in `range`.
@@ -118,13 +127,16 @@ impl Context {
         self.schedule.push(queue, Vec::new(), job);
         let mut captured = state.captured;
         self.unlock(state, &construct);
+        outcome.map_err(|error| self.blame(error, None))?;
         while (self.schedule.len() > MOST_JOBS || captured > MOST_CAPTURED_BYTES)
             && let Some(oldest) = self.schedule.oldest()
         {
-            self.drain_through(oldest)?;
+            // A wait for a stream finishes all its jobs, and the next one should be as far off.
+            let tail = self.device.streams().and(self.schedule.tails(Some(oldest.queue)).pop());
+            self.drain_through(tail.unwrap_or(oldest))?;
             captured = self.lock().captured;
         }
-        outcome
+        Ok(())
     }
 
     /// Hands a task to the device's stream.
@@ -152,17 +164,14 @@ impl Context {
         Ok(())
     }
 
-    fn finish(&self, ticket: Ticket, job: Job) -> Result<()> {
-        let Job { construct, tasks, mut frees, captured, .. } = job;
+    fn finish(&self, ticket: Ticket, mut job: Job) -> Result<()> {
+        let Job { construct, captured, .. } = job;
+        let mut frees = std::mem::take(&mut job.frees);
         let outcome = match self.device.streams() {
-            Some(streams) => streams.finish(ticket.queue).map_err(|failure| {
-                let region = tasks.iter().find_map(|task| match task {
-                    Task::Region(region) => Some(&region.reach),
-                    _ => None,
-                });
-                self.diagnose(failure, region.unwrap_or(&Default::default()), construct.site)
-            }),
-            None => tasks.into_iter().try_for_each(|task| self.run(task, &construct)),
+            Some(streams) => {
+                streams.finish(ticket.queue).map_err(|error| self.blame(error, job.region()))
+            }
+            None => job.tasks.into_iter().try_for_each(|task| self.run(task, &construct)),
         };
         if !frees.is_empty() || captured > 0 {
             // An earlier job on another queue may still use the memory, and then frees it.
@@ -196,21 +205,20 @@ impl Context {
         let wait = || {
             let Some(queue) = construct.queue else {
                 self.drain_all()?;
-                return self.finish_streams(None, construct.site);
+                return self.finish_streams(None);
             };
             let tail = self.schedule.tails(Some(queue));
             tail.into_iter().try_for_each(|tail| self.drain_through(tail))?;
-            self.finish_streams(Some(queue), construct.site)
+            self.finish_streams(Some(queue))
         };
         self.as_construct(construct, || self.bracket(construct, EventKind::Wait, wait))
     }
 
     /// The program may have put work of its own on a stream.
-    fn finish_streams(&self, only: Option<QueueId>, site: Site) -> Result<()> {
+    fn finish_streams(&self, only: Option<QueueId>) -> Result<()> {
         let Some(streams) = self.device.streams() else { return Ok(()) };
         let mut queues = only.map_or_else(|| streams.in_use(), |only| vec![only]).into_iter();
-        let outcome = queues.try_for_each(|queue| streams.finish(queue));
-        outcome.map_err(|failure| self.diagnose(failure, &Default::default(), site))
+        queues.try_for_each(|queue| streams.finish(queue))
     }
 
     /// Whether the work that [`Self::wait`] waits for is done. Work that was held back runs now,

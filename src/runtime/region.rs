@@ -226,7 +226,7 @@ impl Context {
         }
     }
 
-    /// Puts the region on the device's stream. The table is locked, so a failure is told as it is.
+    /// Puts the region on the device's stream. The table is locked, so a failure is explained later.
     pub(super) fn start_queued(&self, region: &QueuedRegion, construct: &Construct) -> Result<()> {
         let Body::Function { entry, geometry } = region.body else {
             return Err(Error::unsupported("running a closure on a GPU"));

@@ -16,7 +16,7 @@ use super::segments::Segments;
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::construct::QueueId;
 use crate::device::{Description, Device, Failure, Launch, Stream, Streams};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::event::Geometry;
 
 /// Lock order: `segments`, the batcher, a lane's tables, then its staging or the program's stacks.
@@ -156,7 +156,7 @@ impl Device for Gpu {
         // OpenMP's regions share one set of stacks, so they take turns.
         let stream = stream.filter(|_| !matches!(launch.geometry, Geometry::OpenMp { .. }));
         let start = |lane: &Lane| self.making_room(|| self.program.start(launch, lane));
-        self.batcher.bypass(|| self.run_on(stream, start)).map_err(blame_region)
+        Ok(self.batcher.bypass(|| self.run_on(stream, start))?)
     }
 
     fn geometry(&self, launch: &Launch<'_>) -> Geometry {
@@ -182,27 +182,16 @@ impl Streams for Gpu {
         self.queues.in_use()
     }
 
-    fn finish(&self, queue: QueueId) -> Result<(), Failure> {
-        self.queues.get(queue).map_or(Ok(()), |lane| lane.stream().wait().map_err(blame_region))
+    fn finish(&self, queue: QueueId) -> Result<()> {
+        self.queues.get(queue).map_or(Ok(()), |lane| lane.stream().wait())
     }
 
-    fn is_idle(&self, queue: QueueId) -> Result<bool, Failure> {
-        self.queues
-            .get(queue)
-            .map_or(Ok(true), |lane| lane.stream().is_idle().map_err(blame_region))
+    fn is_idle(&self, queue: QueueId) -> Result<bool> {
+        self.queues.get(queue).map_or(Ok(true), |lane| lane.stream().is_idle())
     }
 
     fn order(&self, waiter: QueueId, awaited: QueueId) -> Result<()> {
         let Some(awaited) = self.queues.get(awaited) else { return Ok(()) };
         self.queues.get_or_create(waiter)?.stream().follow(awaited.stream())
-    }
-}
-
-fn blame_region(error: Error) -> Failure {
-    match error.kind() {
-        ErrorKind::DeviceCrash { reason, .. } => {
-            Failure::Crashed { reason: reason.clone(), fault: None }
-        }
-        _ => Failure::Other(error),
     }
 }
