@@ -20,7 +20,8 @@ use clap::{CommandFactory, Parser, ValueHint};
 use self::cache::Cache;
 use self::compiler::Flavour;
 use self::settings::Settings;
-use crate::options::DeviceKind;
+use crate::options::{DeviceKind, parse_code};
+use crate::report::manual;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,6 +57,11 @@ enum Action {
         #[arg(value_name = "COMPILER", required = true, trailing_var_arg = true)]
         #[arg(value_hint = ValueHint::CommandWithArguments)]
         command: Vec<OsString>,
+    },
+    /// Describe a finding: the rule, a failing example and its fix
+    Explain {
+        /// A code such as not-present. Without one, all are listed
+        code: Option<String>,
     },
     /// Print the path of liboffmap.so, for linking or preloading by hand
     Library,
@@ -124,6 +130,10 @@ fn perform(action: Action, library: &[u8]) -> Result<(), Failure> {
         Action::Cc { check, device, command } => {
             let flavour = Flavour::new(device, check)?;
             Err(become_program(compiler::command(&command, flavour, library)?))
+        }
+        Action::Explain { code } => {
+            let code = code.as_deref().map(parse_code).transpose().map_err(Failure::Option)?;
+            print(code.map_or_else(manual::index, manual::page).as_bytes())
         }
         Action::Library => {
             print(&[Cache::open(library)?.library().as_os_str().as_bytes(), b"\n"].concat())

@@ -34,6 +34,10 @@ impl Dialect {
         self.model == Model::OpenMp
     }
 
+    pub fn in_language(self, language: Language) -> Self {
+        Self { language, ..self }
+    }
+
     pub fn has_directives(self) -> bool {
         matches!(self.model, Model::OpenAcc | Model::OpenMp)
     }

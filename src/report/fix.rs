@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::dialect::Dialect;
 use super::spot::Spot;
-use crate::source::{Item, Language, SourceFile};
+use crate::source::{Directive, Item, Language, SourceFile};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fix {
@@ -30,6 +30,19 @@ impl Fix {
         edits.sort_by_key(|edit| (&edit.file.path, edit.span.start));
         let is_complete = !edits.is_empty() && edits.iter().all(|edit| edit.is_well_placed);
         Self { message: message.into(), edits, is_complete }
+    }
+
+    /// A fix whose section has `COUNT` for its length, unless that `is_known`.
+    pub fn with_section(
+        message: &str,
+        edits: impl IntoIterator<Item = Edit>,
+        is_known: bool,
+    ) -> Self {
+        if is_known {
+            Self::new(message, edits)
+        } else {
+            Self::new(format!("{message} (COUNT is the number of elements)"), edits).sketched()
+        }
     }
 
     /// Marks the edits as a pattern, which the user must adapt.
@@ -90,6 +103,18 @@ impl Spot {
         let (file, first) = self.source_line().filter(|_| !self.is_region())?;
         let last = self.directive.as_ref().map_or(first, |directive| *directive.lines.end());
         Edit::new_line(file, last + 1, first, code)
+    }
+
+    /// Makes `code` the last line of this region's block.
+    pub fn insert_at_end(&self, code: &str) -> Option<Edit> {
+        let directive = self.directive.as_ref()?;
+        Edit::new_line(directive.file, directive.closing_line()?, *directive.lines.start(), code)
+    }
+
+    pub fn remove(&self) -> Option<Edit> {
+        let Directive { file, lines, .. } = self.directive.as_ref()?;
+        let span = file.line_span(*lines.start())?.start..file.line_span(lines.end() + 1)?.start;
+        Some(Edit::replace(file, span, ""))
     }
 
     pub fn add_clause(&self, clause: &str) -> Option<Edit> {

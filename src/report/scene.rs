@@ -5,7 +5,7 @@ use super::finding::Label;
 use super::spot::Spot;
 use super::subject::Subject;
 use crate::address::{HostAddr, HostRange};
-use crate::construct::{Construct, Model, Place, Site};
+use crate::construct::{Construct, Place, Site};
 use crate::source::{self, Language, Name, Query, Scope};
 
 /// It must be made, and used, while the construct's call is on this thread's stack.
@@ -46,9 +46,9 @@ impl Scene {
         let spot = Spot::at(site);
         let name = match &spot.directive {
             Some(directive) if directive.items.len() == 1 => Some(Name::from(&directive.items[0])),
-            Some(directive) => (self.scope.name(range, site)).filter(|name| {
-                directive.item(&name.path).is_some() && spot.shares_function(&self.here)
-            }),
+            Some(directive) => {
+                (self.scope.name(range, site)).filter(|name| directive.item(&name.path).is_some())
+            }
             None => spot.source_line().and_then(|(file, number)| {
                 let path = (*file.arguments(number, &["acc_"])?.first()?).to_owned();
                 Some(Name { text: path.clone(), path, ..Name::default() })
@@ -87,9 +87,5 @@ impl Scene {
             Some(site) => Spot::at(site),
             None => self.here.clone(),
         }
-    }
-
-    pub fn is_persistent(&self) -> bool {
-        self.construct.model == Model::Persistent
     }
 }

@@ -38,6 +38,11 @@ impl Subject {
         self.name.as_ref().map(|name| name.holder)
     }
 
+    /// Whether its data needs a section to be mapped, as that of a C pointer does.
+    pub fn is_pointer(&self) -> bool {
+        matches!(self.holder(), Some(Holder::Pointer { .. }))
+    }
+
     /// The array or the pointer that it is an element or a section of.
     pub fn base(&self, description: &str) -> Self {
         let base = |name: Name| Name { text: name.path.clone(), is_part: false, ..name };

@@ -6,7 +6,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::address::POINTER_SIZE;
+use crate::address::{HostAddr, POINTER_SIZE};
 use crate::construct::{CallStack, Place, Site};
 
 const MAX_DEPTH: usize = 96;
@@ -111,6 +111,16 @@ pub(crate) fn call_stack(from: Option<usize>) -> &'static CallStack {
         let _ = TRACES.try_with(|traces| traces.try_borrow_mut().map(|mut t| t.add(key, trace)));
     }
     stack
+}
+
+/// Whether `address` lies in the frames of this thread's live calls.
+pub(crate) fn is_on_stack(address: HostAddr) -> bool {
+    let live = activations();
+    let mut depths = live.iter().filter_map(Activation::stack_pointer);
+    depths
+        .next()
+        .zip(depths.next_back())
+        .is_some_and(|(low, high)| (low..high).contains(&address.get()))
 }
 
 fn intern(stack: CallStack) -> &'static CallStack {

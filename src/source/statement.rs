@@ -69,6 +69,21 @@ impl SourceFile {
         (number..).take_while(move |&n| self.line(n).is_some_and(|line| !ends_function(line)))
     }
 
+    /// Whether the body of the C function around line `number` declares the array `name` above it.
+    pub fn declares_array(&self, number: u32, name: &str) -> bool {
+        let is_in_body = |line: &&str| line.is_empty() || line.starts_with([' ', '\t', '#']);
+        let mut body =
+            (1..number).rev().filter_map(|number| self.line(number)).take_while(is_in_body);
+        body.any(|line| {
+            find_mention(line, name).is_some_and(|span| {
+                let before = line[..span.start].trim();
+                line[span.end..].starts_with('[')
+                    && before.starts_with(is_word_character)
+                    && !before.contains(['=', '('])
+            })
+        })
+    }
+
     /// Whether a statement starts on this line that is not the unbraced body of another.
     pub fn stands_alone(&'static self, number: u32) -> bool {
         let is_code = |&(_, code): &(u32, &str)| {
@@ -112,6 +127,36 @@ impl SourceFile {
         let header = *self.arguments(number, &["for"])?.first()?;
         let (counter, bound) = header.split(';').nth(1)?.split_once('<')?;
         Some((counter.trim(), bound.trim()))
+    }
+}
+
+impl Directive {
+    /// The line that closes this data region, if nothing else stands on it.
+    pub fn closing_line(&self) -> Option<u32> {
+        let file = self.file;
+        let change_of_depth = |number: u32| {
+            let code = file.code(number).unwrap_or_default();
+            if !file.language.is_fortran() {
+                return code.matches('{').count() as isize - code.matches('}').count() as isize;
+            }
+            match Self::in_file(file, number)
+                .filter(|it| *it.lines.start() == number && it.has("data"))
+            {
+                Some(directive) if directive.has("end") => -1,
+                Some(directive) => directive.is_structured().into(),
+                None => 0,
+            }
+        };
+        let first = self.lines.end() + 1;
+        let mut depth = isize::from(file.language.is_fortran());
+        if depth == 0 && !file.code(first)?.starts_with('{') {
+            return None;
+        }
+        let last = (first..).take_while(|&number| file.line(number).is_some()).find(|&number| {
+            depth += change_of_depth(number);
+            depth == 0
+        })?;
+        (file.language.is_fortran() || file.code(last)? == "}").then_some(last)
     }
 }
 

@@ -42,11 +42,11 @@ impl Sarif {
 
     /// A mistake that several tests or ranks reach is one result, with each of their stacks.
     pub fn add(&mut self, severity: Severity, finding: &Finding) {
-        let page = manual::Page::of(finding.code);
+        let page = manual::section(finding.code);
         let rule = json!({
             "id": finding.code.name(),
-            "shortDescription": message(page.summary()),
-            "help": {"text": page.text, "markdown": page.text},
+            "shortDescription": message(manual::summary(finding.code)),
+            "help": {"text": page, "markdown": page},
         });
         add_once(&mut self.0["tool"]["driver"]["rules"], rule, |rule| &rule["id"]);
 

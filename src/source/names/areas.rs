@@ -122,7 +122,7 @@ impl Explorer {
         walk.areas
     }
 
-    fn has_pointers(&self, ty: &Die) -> bool {
+    pub fn has_pointers(&self, ty: &Die) -> bool {
         match &*self.shape(ty) {
             Shape::Plain => false,
             Shape::Pointer(_) | Shape::Reference(_) | Shape::Descriptor => true,

@@ -32,6 +32,10 @@ pub(crate) struct Name {
     /// The memory is only a part of what `text` names.
     pub is_part: bool,
     pub holder: Holder,
+    /// Whether its type is known to have no pointers in it.
+    pub is_plain: bool,
+    /// If it is one structure, the names of the members that have no pointers in them.
+    pub plain_members: Vec<String>,
 }
 
 /// What sort of thing a name's `path` is.

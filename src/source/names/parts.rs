@@ -97,8 +97,18 @@ impl Part<'_> {
                 let size = target.as_ref().and_then(|target| self.explorer.size(target, self.call));
                 Some(whole(path, Holder::pointer(path.language, size)))
             }
-            _ => Some(whole(path, Holder::Whole)),
+            _ => Some(self.described(whole(path, Holder::Whole), path, ty)),
         }
+    }
+
+    /// Adds what the type of the value at `path` tells.
+    fn described(&self, name: Name, path: &Path, ty: &Die) -> Name {
+        let is_plain = |ty| !self.explorer.has_pointers(ty);
+        let shape = self.explorer.shape(ty);
+        let members = if let Shape::Struct(members) = &*shape { &members[..] } else { &[] };
+        let plain = members.iter().filter(|member| member.name.is_some() && is_plain(&member.ty));
+        let plain_members = plain.filter_map(|member| Some(path.member(member)?.text)).collect();
+        Name { is_plain: is_plain(ty), plain_members, ..name }
     }
 
     fn of_pointed(&self, path: &Path, element: Option<&Die>, address: usize) -> Option<Name> {
@@ -113,7 +123,13 @@ impl Part<'_> {
             return self.of_value(&path.followed(), element, address);
         }
         let dimensions = vec![Dimension { lower: 0, count: None }];
-        self.of_array(path, &Array { start: address, element: element.clone(), dimensions }, holder)
+        let name = self.of_array(
+            path,
+            &Array { start: address, element: element.clone(), dimensions },
+            holder,
+        )?;
+        let is_one = is_struct && self.start == address && self.len == size;
+        Some(if is_one { self.described(name, &path.followed(), element) } else { name })
     }
 
     fn of_array(&self, path: &Path, array: &Array, holder: Holder) -> Option<Name> {
@@ -129,9 +145,11 @@ impl Part<'_> {
         }
         let is_aligned = address == self.start && self.len.is_multiple_of(size);
         let section = is_aligned.then(|| section_of(array, index, self.len / size, path.language));
+        let name =
+            Name { is_plain: !self.explorer.has_pointers(&array.element), ..whole(path, holder) };
         Some(match section.flatten() {
-            Some(section) => Name { text: path.subscripted(&section).text, ..whole(path, holder) },
-            None => Name { is_part: true, ..whole(path, holder) },
+            Some(section) => Name { text: path.subscripted(&section).text, ..name },
+            None => Name { is_part: true, ..name },
         })
     }
 }

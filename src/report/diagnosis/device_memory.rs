@@ -1,0 +1,184 @@
+//! Device addresses in the wrong hands, or used outside their allocation's life or bounds.
+
+use super::Stop;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::code::Code;
+use crate::construct::Site;
+use crate::error::Fault;
+use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
+use crate::snapshot::{AllocationInfo, PointerInfo, PointerState};
+
+/// The host's pointer that holds `address`, or an earlier one in the same allocation.
+fn holder(
+    scene: &Scene,
+    address: DeviceAddr,
+    allocation: Option<AllocationInfo>,
+    spot: &Spot,
+) -> Subject {
+    let as_host = |address: DeviceAddr| HostAddr::new(address.get());
+    let extent = allocation.map(|it| HostRange::new(as_host(it.device.start()), it.device.len()));
+    scene.element(as_host(address), extent, spot).base("a pointer")
+}
+
+pub(super) fn invalid_free(
+    scene: &Scene,
+    address: DeviceAddr,
+    reason: &str,
+    allocation: Option<AllocationInfo>,
+) -> Finding {
+    let pointer = holder(scene, address, allocation, &scene.here).or("this address");
+    let message = format!("{pointer} cannot be freed: {reason}");
+    let allocate = scene.dialect.pick("acc_malloc", "omp_target_alloc");
+    Finding::new(Code::InvalidFree, message, scene.here.naming(&pointer).label(""))
+        .given(allocation, |finding, allocation| finding.history(scene, &allocation))
+        .fix(format!(
+            "free only what `{allocate}` returned, once, and after any mapping onto it has ended"
+        ))
+}
+
+pub(super) fn mapped_again(
+    scene: &Scene,
+    address: DeviceAddr,
+    allocation: Option<AllocationInfo>,
+    exposed_at: Option<Site>,
+) -> Finding {
+    let Scene { here, dialect, .. } = scene;
+    let pointer = holder(scene, address, allocation, here);
+    let message = format!("{pointer} holds a device address, which cannot be mapped again");
+    let label = here.naming(&pointer).label("takes it for host data");
+    let clause = dialect.clause(Verb::DevicePointer, pointer.path().unwrap_or("..."));
+    let item =
+        here.item(&pointer).filter(|_| here.directive.as_ref().is_some_and(|it| it.is_compute()));
+    let fix = match item {
+        Some(item) => Fix::new(
+            "tell the region that the address is the device's",
+            here.move_item(item, &clause),
+        ),
+        None => {
+            format!("leave it out of data clauses, and pass it to regions with `{clause}`").into()
+        }
+    };
+    Finding::new(Code::DeviceAddressMapped, message, label)
+        .origin(scene, allocation, exposed_at)
+        .fix(fix)
+}
+
+impl Finding {
+    /// Where the program got a device address from.
+    pub(super) fn origin(
+        self,
+        scene: &Scene,
+        allocation: Option<AllocationInfo>,
+        exposed_at: Option<Site>,
+    ) -> Self {
+        match exposed_at {
+            Some(site) => self.cause(
+                "the address comes from this region, which is still open",
+                Spot::at(site).label("gives device addresses to the code inside it"),
+            ),
+            None => {
+                self.given(allocation, |finding, allocation| finding.history(scene, &allocation))
+            }
+        }
+    }
+}
+
+pub(super) fn followed_on_host(
+    scene: &Scene,
+    address: DeviceAddr,
+    allocation: Option<AllocationInfo>,
+) -> Finding {
+    let pointer = holder(scene, address, allocation, &scene.here);
+    let message = format!("host code followed {pointer}, which holds a device address");
+    let label = scene.here.naming(&pointer).label("the host cannot reach device memory");
+    let advice = match allocation.and_then(|allocation| allocation.host) {
+        Some(_) => {
+            "use the host's own copy of the data, after an update has brought it back".to_owned()
+        }
+        None => {
+            let copy = scene
+                .dialect
+                .pick("acc_memcpy_from_device` or `acc_memcpy_to_device", "omp_target_memcpy");
+            format!("go through a host buffer, with `{copy}`, or do this work in a region")
+        }
+    };
+    Finding::new(Code::DevicePointerOnHost, message, label)
+        .origin(scene, allocation, None)
+        .fix(advice)
+}
+
+pub(super) fn used_after_free(
+    scene: &Scene,
+    address: DeviceAddr,
+    allocation: Option<AllocationInfo>,
+    through: Option<PointerInfo>,
+    fault: Option<&Fault>,
+) -> Finding {
+    let stop = Stop::new(scene, fault);
+    let pointer = match through {
+        Some(pointer) => scene.element(pointer.slot, None, &stop.spot).or("an attached pointer"),
+        None => holder(scene, address, allocation, &stop.spot),
+    };
+    let message = format!("{pointer} points to device memory that was freed");
+    let label = if fault.is_some() {
+        format!("{} freed memory", stop.verbs().1)
+    } else {
+        "is used here".into()
+    };
+    let finding = stop.finding(Code::UseAfterFree, message, &pointer, label);
+    let Some(through) = through else {
+        return finding
+            .given(allocation, |finding, allocation| finding.history(scene, &allocation))
+            .fix("release the memory only after its last use; a device address does not keep it alive");
+    };
+    let gone_at = match through.state {
+        PointerState::Dangling(site) => Some(site),
+        _ => allocation.and_then(|allocation| allocation.freed_at),
+    };
+    let target = allocation.and_then(|it| Some(scene.data(it.host_range()?, it.freed_at?)));
+    let target = Subject::new(target.and_then(|target| target.name), "its target");
+    finding
+        .cause("it was attached here", Spot::at(through.attached_at).naming(&pointer).label(""))
+        .given(gone_at, |finding, site| finding.unmapped(&target, site))
+        .fix("an attachment does not keep its target mapped: unmap that later, or map it again through the pointer")
+}
+
+pub(super) fn out_of_bounds(
+    scene: &Scene,
+    range: DeviceRange,
+    nearest: Option<AllocationInfo>,
+    fault: Option<&Fault>,
+) -> Finding {
+    let stop = Stop::new(scene, fault);
+    let actor = match fault {
+        Some(_) => format!("device code {} memory", stop.verbs().0),
+        None => format!("a copy of {} reaches", Bytes(range.len())),
+    };
+    let Some(nearest) = nearest else {
+        let message = format!("{actor} outside everything that is allocated on the device");
+        return Finding::new(Code::OutOfBounds, message, stop.spot.label(""))
+            .within(stop.context)
+            .fix("check the subscripts, and that each device address came from this device");
+    };
+    let label = match range.start().get().checked_sub(nearest.device.start().get()) {
+        Some(_) => {
+            format!("ends {} past the end", Bytes(range.end().offset_from(nearest.device.end())))
+        }
+        None => {
+            format!("starts {} too early", Bytes(nearest.device.start().offset_from(range.start())))
+        }
+    };
+    let data = match nearest.host_range() {
+        Some(host) => scene.data(host, nearest.allocated_at),
+        None => {
+            holder(scene, nearest.device.start(), Some(nearest), &stop.spot).or("its allocation")
+        }
+    };
+    let advice = match nearest.host {
+        Some(_) => "check the subscripts, or map a section that covers every element that is used",
+        None => "check the offset and the size against those of the allocation",
+    };
+    stop.finding(Code::OutOfBounds, format!("{actor} outside {data}"), &data, label)
+        .history(scene, &nearest)
+        .fix(advice)
+}

@@ -1,0 +1,106 @@
+//! A region followed a host address that did not come from mapped data.
+
+use super::Stop;
+use crate::address::HostAddr;
+use crate::code::Code;
+use crate::error::{Access, Fault};
+use crate::report::{Finding, Fix, Scene, Subject, Verb};
+use crate::snapshot::{AllocationInfo, BlockInfo};
+use crate::source::Holder;
+
+pub(super) const WORKS_ON_HOST: &str =
+    "this works on the host, and faults on a GPU that has its own memory";
+
+pub(super) fn followed(
+    scene: &Scene,
+    address: HostAddr,
+    fault: &Fault,
+    target: Option<BlockInfo>,
+    earlier: Option<AllocationInfo>,
+) -> Finding {
+    let stop = Stop::new(scene, Some(fault));
+    if stop.access == Some(Access::Call) {
+        return called(&stop);
+    }
+    let extent = target.map(|block| block.host).or(earlier.and_then(|it| it.host_range()));
+    let element = scene.element(address, extent, &stop.spot);
+    let data = element.base("host memory");
+    let ((did, does), is_named) = (stop.verbs(), data.name.is_some());
+    let is_mapped = target.is_some_and(|block| block.host.contains(address));
+    let message = match (is_named, is_mapped) {
+        (true, true) => format!("device code {did} the host's {data}, and not its device copy"),
+        (true, false) => format!("device code {did} {element}, which is not on the device"),
+        (false, _) => format!("device code {did} host memory"),
+    };
+    let finding =
+        stop.finding(Code::HostPointerOnDevice, message, &data, format!("{does} host memory"));
+    let finding = match (target, earlier) {
+        (Some(block), _) => {
+            finding.mapped(&scene.data(block.host, block.mapped_at), block.mapped_at)
+        }
+        (None, Some(earlier)) => finding.history(scene, &earlier),
+        (None, None) => finding,
+    };
+    if target.is_some() && !is_mapped {
+        return finding
+            .note(WORKS_ON_HOST)
+            .fix("map a section that covers every element that the region uses");
+    }
+    if data.holder() == Some(Holder::Container) {
+        return finding.note(WORKS_ON_HOST).fix(container_advice(scene, &data));
+    }
+    let item = stop.region.item(&data);
+    let reason = match item.map(|item| item.clause.as_str()) {
+        Some(clause @ ("deviceptr" | "is_device_ptr" | "has_device_addr")) => {
+            format!("`{clause}` promises a device address, but {data} holds a host address")
+        }
+        Some(_) if data.is_pointer() && item.is_some_and(|item| item.text == item.path) => {
+            format!("without a section, the clause copies the pointer {data} and not its data")
+        }
+        None if is_named && data.is_pointer() && stop.is_in_region_body() => {
+            format!("no clause of the region names {data}, so it arrives with the host's value")
+        }
+        _ => WORKS_ON_HOST.to_owned(),
+    };
+    finding.note(reason).fix(map_for_region(scene, &stop, &data, is_mapped))
+}
+
+fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -> Fix {
+    let Stop { region, .. } = stop;
+    let (verb, advice) = if is_mapped {
+        (Verb::Present, "name the data in a clause, so that the region gets its device address")
+    } else {
+        (Verb::Copy, "map the data, and not only the pointer")
+    };
+    let Some((section, is_known)) = stop.section(data) else { return advice.into() };
+    let clause = scene.dialect_at(region).clause(verb, &section);
+    let edits = match region.item(data) {
+        Some(item) if item.clause.contains("device") => region.move_item(item, &clause),
+        Some(item) => region.replace_item(item, &section).into_iter().collect(),
+        None => region.add_clause(&clause).into_iter().collect(),
+    };
+    Fix::with_section(advice, edits, is_known)
+}
+
+pub(super) fn container_advice(scene: &Scene, container: &Subject) -> String {
+    let name = container.path().unwrap_or("the_container");
+    let clause = scene.dialect.clause(Verb::Copy, &format!("p[0:{name}.size()]"));
+    format!(
+        "a container keeps its elements elsewhere: take `auto *p = {name}.data();` before the \
+         region, map `{clause}`, and use `p` inside"
+    )
+}
+
+fn called(stop: &Stop) -> Finding {
+    let label = stop.spot.label("calls through a host address");
+    Finding::new(
+        Code::HostPointerOnDevice,
+        "device code called the host's version of a function",
+        label,
+    )
+    .within(stop.context.clone())
+    .note(
+        "a function pointer, or an object with virtual functions, was made on the host and copied",
+    )
+    .fix("call the function by name, or take its address inside the region")
+}

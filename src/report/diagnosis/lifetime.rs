@@ -1,0 +1,177 @@
+//! Blocks that outlive their host memory, or their use.
+
+use std::cmp::Reverse;
+
+use hashbrown::HashMap;
+
+use super::queues;
+use crate::address::HostRange;
+use crate::code::Code;
+use crate::construct::Site;
+use crate::report::{Bytes, Count, Finding, Fix, Label, Scene, Spot, Subject, Verb};
+use crate::snapshot::{AllocationInfo, BlockInfo};
+use crate::source;
+
+/// How many places a list of blocks shows.
+const SHOWN_SITES: usize = 8;
+
+pub(super) fn freed_before_copy(
+    scene: &Scene,
+    range: HostRange,
+    mapped_at: Site,
+    freed_at: Site,
+    queued_at: Option<Site>,
+) -> Finding {
+    let copy = queued_at.map_or_else(|| scene.here.clone(), |site| scene.region(Some(site)));
+    let data = scene.former_data(range, queued_at.unwrap_or(scene.construct.site));
+    let data = if data.name.is_some() { data } else { scene.former_data(range, mapped_at) };
+    let free = Spot::at(freed_at);
+    let label = match queued_at {
+        Some(_) => "queues a copy, which runs after the free",
+        None if copy.is_region() => "copies it at the end of this region",
+        None => "copies it",
+    };
+    let message = format!("{data} is copied after its host memory was freed");
+    let finding = Finding::new(Code::FreedWhileMapped, message, copy.naming(&data).label(label))
+        .cause("the memory was freed here", free.label(""));
+    if queued_at.is_some() {
+        let wait = queues::wait_for(scene, &copy, &free, None);
+        return finding
+            .fix(Fix::new("wait for the copy before the free", free.insert_before(&wait)));
+    }
+    let finding =
+        if mapped_at == scene.construct.site { finding } else { finding.mapped(&data, mapped_at) };
+    let moved = copy.directive.as_ref().filter(|_| free.precedes(&copy) && !copy.is_region());
+    let edits =
+        moved.and_then(|directive| Some([free.insert_before(directive.text())?, copy.remove()?]));
+    finding.fix(Fix::new("free the memory only after its last copy", edits.into_iter().flatten()))
+}
+
+pub(super) fn address_reused(scene: &Scene, range: HostRange, block: &BlockInfo) -> Finding {
+    let data = scene.data(range, scene.construct.site);
+    let message = format!("{data} is taken to be present, but the device copy is of older data");
+    let label = scene.here.naming(&data).label("finds the old block, and copies nothing in");
+    let finding = Finding::new(Code::AddressReused, message, label);
+    outlived_host(finding.clone(), scene, block).unwrap_or(finding)
+}
+
+/// Completes the finding if `block` is the copy of host memory that has gone.
+pub(super) fn outlived_host(finding: Finding, scene: &Scene, block: &BlockInfo) -> Option<Finding> {
+    let old = scene.former_data(block.host, block.mapped_at);
+    let map = Spot::at(block.mapped_at);
+    let Some(freed_at) = block.host_freed_at else {
+        let function = map.frames.first()?.function.as_ref()?;
+        let is_running =
+            scene.here.frames.iter().any(|frame| frame.function.as_ref() == Some(function));
+        let was_local =
+            !is_running && source::is_on_stack(block.host.start()) && map.declares(&old);
+        return was_local.then(|| {
+            (finding.mapped(&old, block.mapped_at))
+                .note(format!("it was local to `{function}`, which returned and left it mapped"))
+                .fix(format!("delete {} from the device before `{function}` returns", old.or("it")))
+        });
+    };
+    let free = Spot::at(freed_at);
+    let edit = deletion(scene, &map, &old, &free).and_then(|code| free.insert_before(&code));
+    let finding = (finding.mapped(&old, block.mapped_at))
+        .cause(
+            "it was freed on the host, and its address has been reused",
+            free.label("leaves the device copy behind"),
+        )
+        .fix(Fix::new("delete the device copy before the host's memory is freed", edit));
+    Some(finding)
+}
+
+/// The line that undoes `map`, in words that hold at `free`.
+fn deletion(scene: &Scene, map: &Spot, data: &Subject, free: &Spot) -> Option<String> {
+    let (file, number) = free.source_line()?;
+    let dialect = scene.dialect_at(map).in_language(file.language);
+    if map.shares_function(free) {
+        if let Some(item) = map.item(data) {
+            return Some(dialect.directive(Verb::Delete, &item.text));
+        }
+        if let Some(arguments) = file.arguments(map.line()?.number, &["acc_copyin", "acc_create"]) {
+            let call = format!("acc_delete({})", arguments[..arguments.len().min(2)].join(", "));
+            return Some(if file.language.is_fortran() {
+                format!("call {call}")
+            } else {
+                call + ";"
+            });
+        }
+    }
+    let [pointer] = file.freed_by(number)[..] else { return None };
+    // Any part of a block stands for the whole of it.
+    let section = if file.language.is_fortran() { "" } else { "[0:1]" };
+    Some(dialect.directive(Verb::Delete, &format!("{pointer}{section}")))
+}
+
+pub(super) fn out_of_memory(
+    scene: &Scene,
+    requested: usize,
+    in_use: usize,
+    capacity: usize,
+    largest: &[AllocationInfo],
+) -> Finding {
+    let message = format!("device {} has no room for {}", scene.device, Bytes(requested));
+    let label = scene.here.label(format!("{} of {} are in use", Bytes(in_use), Bytes(capacity)));
+    let blocks =
+        largest.iter().map(|block| (block.allocated_at, block.device.len(), block.host_range()));
+    let finding = by_site(scene, blocks)
+        .into_iter()
+        .take(SHOWN_SITES)
+        .fold(Finding::new(Code::OutOfMemory, message, label), |finding, (data, label)| {
+            finding.cause(format!("the largest blocks include {data}"), label)
+        });
+    finding.fix(if requested > capacity {
+        "check the size, which is more than the whole device has; `--memory` sets its capacity"
+    } else {
+        "delete data that is no longer needed, or work on it in parts; `--memory` sets the capacity"
+    })
+}
+
+pub(super) fn still_mapped(scene: &Scene, blocks: &[BlockInfo]) -> Finding {
+    let total = Bytes(blocks.iter().map(|block| block.host.len()).sum());
+    let count = Count(blocks.len(), "block");
+    let message = format!("the program ends with {count} ({total}) on device {}", scene.device);
+    let mut sites = by_site(
+        scene,
+        blocks.iter().map(|block| (block.mapped_at, block.host.len(), Some(block.host))),
+    );
+    let hidden = sites.len().saturating_sub(SHOWN_SITES);
+    sites.truncate(SHOWN_SITES);
+    let mut sites = sites.into_iter();
+    let first = sites.next().map_or_else(|| scene.here.label(""), |(_, label)| label);
+    sites
+        .fold(Finding::new(Code::StillMapped, message, first), |finding, (data, label)| {
+            finding.cause(format!("{data} is never unmapped either"), label)
+        })
+        .given((hidden > 0).then_some(hidden), |finding, hidden| {
+            finding.note(format!("smaller blocks come from {}", Count(hidden, "more place")))
+        })
+        .fix("give each `enter data` an `exit data`")
+}
+
+/// Sums up blocks by the construct that made them. The largest sums come first.
+fn by_site(
+    scene: &Scene,
+    blocks: impl Iterator<Item = (Site, usize, Option<HostRange>)>,
+) -> Vec<(Subject, Label)> {
+    let mut sums = HashMap::new();
+    for (order, (site, len, host)) in blocks.enumerate() {
+        let (count, bytes, ..) = sums.entry(site).or_insert((0, 0, order, host));
+        *count += 1;
+        *bytes += len;
+    }
+    let mut sums: Vec<_> = sums.into_iter().collect();
+    sums.sort_by_key(|&(_, (_, bytes, order, _))| (Reverse(bytes), order));
+    let describe =
+        |(site, (count, bytes, _, host)): (Site, (usize, usize, usize, Option<HostRange>))| {
+            let name =
+                host.filter(|_| count == 1).and_then(|host| scene.former_data(host, site).name);
+            let data = Subject::new(name, "what this allocates");
+            let text = format!("{} in {}", Bytes(bytes), Count(count, "block"));
+            let label = Spot::at(site).naming(&data).label(text);
+            (data, label)
+        };
+    sums.into_iter().map(describe).collect()
+}

@@ -1,0 +1,161 @@
+//! Data that is not on the device, or not in the way that a construct expects.
+
+use super::lifetime;
+use crate::address::{HostAddr, HostRange, POINTER_SIZE};
+use crate::code::Code;
+use crate::construct::ConstructKind;
+use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
+use crate::snapshot::{AllocationInfo, BlockInfo};
+use crate::source::Holder;
+
+pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<AllocationInfo>) -> Finding {
+    let Scene { here, construct, .. } = scene;
+    let data = scene.data(range, construct.site);
+    let label = match construct.kind {
+        ConstructKind::Update => "there is no device copy to update",
+        _ => "must be present already",
+    };
+    let message = format!("{data} is not on device {}", scene.device);
+    let finding = Finding::new(Code::NotPresent, message, here.naming(&data).label(label));
+    if let Some(pointer) = bare_pointer(scene, range, &data) {
+        let edit = here
+            .item(&data)
+            .and_then(|item| here.replace_item(item, &format!("{pointer}[0:COUNT]")));
+        return finding
+            .note(format!(
+                "`{pointer}` alone is the pointer itself, not the data that it points to"
+            ))
+            .fix(Fix::new("name the data with a section of COUNT elements", edit).sketched());
+    }
+    match earlier.filter(|earlier| is_same_data(scene, earlier, &data)) {
+        Some(earlier) => (finding.history(scene, &earlier)).fix(format!(
+            "keep {} on the device until its last use, or map it again",
+            data.or("the data")
+        )),
+        None => finding.fix(map_first(scene, &data)),
+    }
+}
+
+/// The name of the C pointer that a clause names without a section.
+fn bare_pointer<'a>(scene: &Scene, range: HostRange, data: &'a Subject) -> Option<&'a str> {
+    let item = scene.here.item(data).filter(|item| item.text == item.path)?;
+    let is_itself = range.len() == POINTER_SIZE && data.section() == Some(&item.path);
+    data.path().filter(|_| is_itself && matches!(data.holder(), Some(Holder::Pointer { .. })))
+}
+
+/// Addresses are reused, so a block that once lay there may have been anything.
+fn is_same_data(scene: &Scene, earlier: &AllocationInfo, data: &Subject) -> bool {
+    let Some(range) = earlier.host_range() else { return false };
+    let then = scene.data(range, earlier.allocated_at);
+    !Spot::at(earlier.allocated_at).shares_function(&scene.here) || then.path() == data.path()
+}
+
+fn map_first(scene: &Scene, data: &Subject) -> Fix {
+    let Scene { here, dialect, .. } = scene;
+    let item = here.item(data);
+    if let Some(item) = item.filter(|_| here.is_region() && !is_host_data(here)) {
+        let edits = here.move_item(item, &dialect.clause(Verb::Copy, &item.text));
+        return Fix::new("map it earlier, or let this construct copy it when it is absent", edits);
+    }
+    let section = item.map(|item| item.text.as_str()).or(data.section());
+    let edit =
+        section.and_then(|section| here.insert_before(&dialect.directive(Verb::CopyIn, section)));
+    match item.map(|item| item.clause.as_str()) {
+        Some("self" | "host" | "from") => {
+            "map it before the regions that compute it, and keep it mapped until here".into()
+        }
+        Some("use_device") => Fix::new("map it first", edit).sketched(),
+        _ => Fix::new("map it first", edit),
+    }
+}
+
+fn is_host_data(spot: &Spot) -> bool {
+    spot.directive.as_ref().is_some_and(|directive| directive.has("host_data"))
+}
+
+pub(super) fn partial(scene: &Scene, range: HostRange, block: &BlockInfo) -> Finding {
+    let data = scene.data(range, scene.construct.site);
+    let present = range.intersection(block.host).map_or(0, HostRange::len);
+    let label = format!("needs {}, of which {} present", Bytes(range.len()), are(present));
+    let message = format!("{data} is only partly on device {}", scene.device);
+    let finding = Finding::new(Code::PartlyPresent, message, scene.here.naming(&data).label(label));
+    if let Some(finding) = lifetime::outlived_host(finding.clone(), scene, block) {
+        return finding;
+    }
+    let earlier = scene.data(block.host, block.mapped_at);
+    let there = Spot::at(block.mapped_at);
+    let finding = finding.mapped(&earlier, block.mapped_at);
+    if block.mapped_at == scene.construct.site
+        && there.item(&earlier).is_none_or(|_| earlier.path() != data.path())
+    {
+        return finding.fix("name overlapping data once, with one section that covers all of it");
+    }
+    let widened = || {
+        let can_reuse =
+            there.shares_function(&scene.here) && block.mapped_at != scene.construct.site;
+        let wanted = scene.here.item(&data).map(|item| item.text.as_str()).or(data.section());
+        let item = there.item(&earlier).filter(|_| can_reuse && range.encloses(block.host))?;
+        there.replace_item(item, wanted.filter(|_| earlier.path() == data.path())?)
+    };
+    let advice = "a block cannot grow once it is mapped, so map all that is needed the first time";
+    finding.fix(Fix::new(advice, widened()))
+}
+
+fn are(bytes: usize) -> String {
+    format!("{} {}", Bytes(bytes), if bytes == 1 { "is" } else { "are" })
+}
+
+pub(super) fn mapped_twice(scene: &Scene, range: HostRange, block: &BlockInfo) -> Finding {
+    let data = scene.data(range, scene.construct.site);
+    let earlier = scene.data(block.host, block.mapped_at);
+    let (message, advice) = if range.overlaps(block.host) {
+        (format!("{data} is on device {} already", scene.device), "end the earlier mapping first")
+    } else {
+        let message = format!("the device memory for {data} already holds {earlier}");
+        (message, "give each mapping device memory of its own, or end the earlier one first")
+    };
+    let label = scene.here.naming(&data).label("cannot be mapped onto this memory");
+    Finding::new(Code::AlreadyPresent, message, label).mapped(&earlier, block.mapped_at).fix(advice)
+}
+
+pub(super) fn members_apart(scene: &Scene, member: HostRange, sibling: &BlockInfo) -> Finding {
+    let data = scene.data(member, scene.construct.site);
+    let earlier = scene.data(sibling.host, sibling.mapped_at);
+    let there = Spot::at(sibling.mapped_at);
+    let edit = there.item(&earlier).zip(scene.here.item(&data)).and_then(|(old, new)| {
+        there
+            .replace_item(old, &format!("{}, {}", old.text, new.text))
+            .filter(|_| there.shares_function(&scene.here))
+    });
+    let message = format!("{data} cannot join {earlier}, which was mapped without it");
+    let label = scene.here.naming(&data).label("has no room in the structure's device copy");
+    Finding::new(Code::MembersApart, message, label)
+        .mapped(&earlier, sibling.mapped_at)
+        .note(
+            "members keep their offsets on the device, so one construct must map all that are used",
+        )
+        .fix(Fix::new("map the members together, or map the whole structure", edit))
+}
+
+pub(super) fn invalid_unmap(
+    scene: &Scene,
+    address: HostAddr,
+    reason: &str,
+    block: Option<BlockInfo>,
+) -> Finding {
+    let data =
+        scene.element(address, block.map(|block| block.host), &scene.here).base("this address");
+    let message = format!("{data} cannot be unmapped: {reason}");
+    let (map, unmap) = scene.dialect.pick(
+        ("acc_map_data", "acc_unmap_data"),
+        ("omp_target_associate_ptr", "omp_target_disassociate_ptr"),
+    );
+    Finding::new(Code::InvalidUnmap, message, scene.here.naming(&data).label(""))
+        .given(block, |finding, block| {
+            finding.mapped(&scene.data(block.host, block.mapped_at), block.mapped_at)
+        })
+        .fix(format!(
+            "call `{unmap}` once, with the address that `{map}` was given and outside regions that \
+             use it; other data leaves with `exit data`"
+        ))
+}

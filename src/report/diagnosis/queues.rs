@@ -1,0 +1,64 @@
+//! Work that nothing waited for.
+
+use crate::address::HostRange;
+use crate::code::Code;
+use crate::construct::{ConstructKind, Site};
+use crate::report::{Finding, Fix, Scene, Spot};
+
+pub(super) fn used_early(
+    scene: &Scene,
+    range: HostRange,
+    queued_at: Site,
+    queue: Option<u64>,
+) -> Finding {
+    let Scene { here, construct, dialect, .. } = scene;
+    let data = scene.data(range, construct.site);
+    let work = Spot::at(queued_at);
+    let awaited = match queue {
+        Some(number) => format!("queue {number}"),
+        None => dialect.pick("the default queue", "the `nowait` construct").to_owned(),
+    };
+    let wait = wait_for(scene, &work, here, queue);
+    let (label, edit) = if construct.kind == ConstructKind::DataEnd {
+        (format!("this region ends without waiting for {awaited}"), here.insert_at_end(&wait))
+    } else {
+        (format!("does not wait for {awaited}"), here.insert_before(&wait))
+    };
+    let message = format!("{data} is used while queued work on it is pending");
+    let advice = dialect
+        .pick("wait first, or use the same queue", "wait first, or order the two with `depend`");
+    Finding::new(Code::MissingWait, message, here.naming(&data).label(label))
+        .cause("the work was queued here", work.naming(&data).label("may not have run yet"))
+        .fix(Fix::new(advice, edit))
+}
+
+pub(super) fn never_awaited(
+    scene: &Scene,
+    range: HostRange,
+    queued_at: Site,
+    queue: Option<u64>,
+) -> Finding {
+    let data = scene.former_data(range, queued_at);
+    let work = Spot::at(queued_at);
+    let edit = work.insert_after(&wait_for(scene, &work, &work, queue));
+    let message = format!("the program ends while a copy of {data} is still queued");
+    Finding::new(Code::MissingWait, message, work.naming(&data).label("nothing waits for this"))
+        .note("the copy is dropped, since its host memory may be gone")
+        .fix(Fix::new("wait for it", edit))
+}
+
+/// The directive that waits, at `place`, for what `work` queued.
+pub(super) fn wait_for(scene: &Scene, work: &Spot, place: &Spot, queue: Option<u64>) -> String {
+    // A queue that the program computes may be another one in the next run.
+    let is_written = |number: &String| {
+        work.directive.as_ref().is_some_and(|directive| {
+            directive
+                .text()
+                .to_ascii_lowercase()
+                .replace(' ', "")
+                .contains(&format!("async({number})"))
+        })
+    };
+    let queue = queue.map(|number| number.to_string()).filter(is_written);
+    scene.dialect_at(work).in_language(scene.dialect_at(place).language).wait(queue.as_deref())
+}

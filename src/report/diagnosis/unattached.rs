@@ -1,0 +1,242 @@
+//! A region followed a pointer in mapped data that still holds a host address.
+
+use super::Stop;
+use super::host_pointer::{WORKS_ON_HOST, container_advice};
+use crate::code::Code;
+use crate::construct::Site;
+use crate::error::{Fault, StrayPointer};
+use crate::report::{Edit, Finding, Fix, Scene, Spot, Subject, Verb};
+use crate::snapshot::PointerState;
+use crate::source::{Holder, Item, Query};
+
+pub(super) fn followed(scene: &Scene, pointer: &StrayPointer, fault: &Fault) -> Finding {
+    let stop = Stop::new(scene, Some(fault));
+    let stray = Stray::new(scene, &stop, pointer);
+    let (did, does) = stop.verbs();
+    let message =
+        format!("device code {did} through {}, which still holds a host address", stray.pointer);
+    let finding = stop.finding(
+        Code::UnattachedPointer,
+        message,
+        &stray.pointer,
+        format!("{does} host memory"),
+    );
+    stray.explain(finding).note(WORKS_ON_HOST).fix(stray.fix())
+}
+
+pub(super) struct Stray<'a> {
+    scene: &'a Scene,
+    stop: &'a Stop,
+    info: &'a StrayPointer,
+    pub pointer: Subject,
+    parent: Subject,
+    parent_map: Spot,
+}
+
+impl<'a> Stray<'a> {
+    pub fn new(scene: &'a Scene, stop: &'a Stop, info: &'a StrayPointer) -> Self {
+        let StrayPointer { slot, parent, .. } = *info;
+        let offset = slot.offset_from(parent.host.start());
+        let description =
+            format!("the pointer at offset {offset} of a {}-byte block", parent.host.len());
+        Self {
+            scene,
+            stop,
+            info,
+            pointer: scene.element(slot, Some(parent.host), &stop.spot).or(&description),
+            parent: scene.data(parent.host, parent.mapped_at).or("the block"),
+            parent_map: Spot::at(parent.mapped_at),
+        }
+    }
+
+    /// Adds how the pointer came to hold a host address.
+    pub fn explain(&self, finding: Finding) -> Finding {
+        let (pointer, parent) = (self.pointer.or("the pointer"), &self.parent);
+        let shallow = self
+            .parent_map
+            .naming(parent)
+            .label("copies the pointer's value; it does not redirect it");
+        let attach = |site| Spot::at(site).naming(&pointer);
+        match (self.info.shadow.map(|shadow| (shadow.state, shadow.attached_at)), self.target()) {
+            (Some((PointerState::Overwritten(site), attached_at)), _) => finding
+                .cause(format!("{pointer} was attached here"), attach(attached_at).label(""))
+                .cause(
+                    format!("this copy then overwrote {pointer} on the device"),
+                    Spot::at(site).naming(parent).label("sends the host's pointers too"),
+                ),
+            (Some((PointerState::Detached(site), _)), _) => finding.cause(
+                format!("{pointer} was detached here"),
+                attach(site).label("gives it the host's value back"),
+            ),
+            (Some((PointerState::TargetAbsent, site)), _) => finding.cause(
+                "this attach did nothing",
+                attach(site).label("its target was not on the device yet"),
+            ),
+            (Some((PointerState::BothPresent, site)), _) => finding.cause(
+                "OpenMP attaches a pointer only when it or its target is newly mapped",
+                attach(site).label("both were present already, so this attached nothing"),
+            ),
+            (_, Some((target, map))) => {
+                let message = format!(
+                    "{parent} and {target} are both on the device, but {pointer} was never attached"
+                );
+                let finding = finding.cause(message, shallow);
+                if map.line() == self.parent_map.line() {
+                    return finding;
+                }
+                finding.cause(
+                    format!("{target} was mapped here"),
+                    map.naming(&target).label("attaches nothing"),
+                )
+            }
+            (_, None) => finding.cause(
+                format!("{parent} is on the device, but what {pointer} points to is not"),
+                shallow,
+            ),
+        }
+    }
+
+    /// The block that the pointer should lead to, and where that was mapped.
+    fn target(&self) -> Option<(Subject, Spot)> {
+        let block = self.info.target?;
+        let map = Spot::at(block.mapped_at);
+        let name = self.scene.scope.find(&Query::range(block.host).as_at(map.line()));
+        Some((Subject::new(name, "its target"), map))
+    }
+
+    pub fn fix(&self) -> Fix {
+        let is_openmp = self.scene.dialect.is_openmp();
+        match (self.info.shadow.map(|shadow| shadow.state), self.target()) {
+            _ if self.pointer.holder() == Some(Holder::Container) => {
+                container_advice(self.scene, &self.pointer).into()
+            }
+            (Some(PointerState::Overwritten(site)), _) => self.spare_pointer(site),
+            (Some(PointerState::Detached(_)), Some(_)) => Fix::new(
+                "detach it only after its last use, or attach it again",
+                self.attach_before_region(),
+            ),
+            (_, Some((target, map))) if is_openmp => self.map_through_pointer(&target, &map),
+            (_, Some((_, map))) => {
+                let parent = self.parent.base("the block");
+                let advice = format!(
+                    "attach it once both are present, and detach it before copying {parent} back"
+                );
+                Fix::new(advice, self.attach_after(&map).or_else(|| self.attach_before_region()))
+            }
+            (_, None) => self.map_target(),
+        }
+    }
+
+    fn spare_pointer(&self, copy: Site) -> Fix {
+        let update = Spot::at(copy);
+        let parent = self.scene.data(self.info.parent.host, copy);
+        let members = parent.name.as_ref().map(|name| name.plain_members.join(", "));
+        let edit = (update.item(&parent).zip(members.filter(|members| !members.is_empty())))
+            .and_then(|(item, members)| update.replace_item(item, &members));
+        Fix::new("update only the members that hold no pointer", edit)
+    }
+
+    /// Whether the pointer's name is valid at `spot`, and stands for the only such pointer.
+    fn is_named_at(&self, spot: &Spot) -> bool {
+        spot.shares_function(&self.stop.region)
+            && self.pointer.path().is_some_and(|path| !has_subscript(path))
+    }
+
+    fn attach_directive(&self, spot: &Spot) -> Option<String> {
+        let path = self.pointer.path().filter(|_| self.is_named_at(spot))?;
+        Some(self.scene.dialect_at(spot).directive(Verb::Attach, path))
+    }
+
+    fn attach_after(&self, target_map: &Spot) -> Option<Edit> {
+        let later =
+            if self.parent_map.precedes(target_map) { target_map } else { &self.parent_map };
+        let is_ordered = target_map.shares_function(&self.parent_map) && later.directive.is_some();
+        later.insert_after(&self.attach_directive(later).filter(|_| is_ordered)?)
+    }
+
+    fn attach_before_region(&self) -> Option<Edit> {
+        let region = &self.stop.region;
+        let mapped = [Some(self.info.parent), self.info.target].into_iter().flatten();
+        let are_present =
+            mapped.into_iter().all(|block| Spot::at(block.mapped_at).line() != region.line());
+        region.insert_before(&self.attach_directive(region).filter(|_| are_present)?)
+    }
+
+    /// OpenMP has no attach: the construct that maps the later of the two must name the pointer.
+    fn map_through_pointer(&self, target: &Subject, map: &Spot) -> Fix {
+        let advice = "map the target through the pointer, together with its parent or after it";
+        let edit = || {
+            let path = self
+                .pointer
+                .path()
+                .filter(|_| self.is_named_at(map) && self.is_named_at(&self.parent_map))?;
+            let item = map.item(target)?;
+            let section = format!("{path}{}", item.text.strip_prefix(&item.path)?);
+            if map.precedes(&self.parent_map) {
+                self.parent_map.add_clause(&self.scene.dialect.clause(Verb::Present, &section))
+            } else {
+                map.replace_item(item, &section)
+            }
+        };
+        let fix = Fix::new(advice, edit());
+        if target.is_pointer() == self.pointer.is_pointer() { fix } else { fix.sketched() }
+    }
+
+    fn map_target(&self) -> Fix {
+        let Self { stop: Stop { region, .. }, parent_map, .. } = self;
+        let dialect = self.scene.dialect_at(region);
+        let Some((section, is_known)) = self.stop.section(&self.pointer) else {
+            return "map the target through the pointer, once its parent is on the device".into();
+        };
+        if !self.is_named_at(region) {
+            let directive = dialect.directive(Verb::CopyIn, &section);
+            return format!(
+                "map each target through its pointer, after the parent, as in `{directive}`"
+            )
+            .into();
+        }
+        if self.is_named_at(parent_map) && parent_map.directive.is_some() && !parent_map.is_region()
+        {
+            let edit = parent_map.insert_after(&dialect.directive(Verb::CopyIn, &section));
+            let advice =
+                "map the target too, which attaches it, and copy it out if the device changes it";
+            return Fix::with_section(advice, edit, is_known);
+        }
+        let clause = dialect.clause(Verb::Copy, &section);
+        let edits = match self.conflicting_item() {
+            None => region.add_clause(&clause).into_iter().collect(),
+            Some(item) if region.line() != parent_map.line() => region.move_item(item, &clause),
+            Some(item) if dialect.language.is_fortran() => {
+                let first = region.insert_before(&dialect.directive(Verb::CopyIn, &item.text));
+                let edits = region.move_item(item, &clause).into_iter().chain(first);
+                return Fix::new("map the parent first, and then the target through it", edits)
+                    .sketched();
+            }
+            Some(item) => {
+                let outer = format!("{} data {}({})", dialect.sentinel(), item.clause, item.text);
+                region
+                    .move_item(item, &clause)
+                    .into_iter()
+                    .chain(region.insert_before(&outer))
+                    .collect()
+            }
+        };
+        Fix::with_section("map the target too, which attaches it", edits, is_known)
+    }
+
+    /// GCC refuses an OpenACC directive that names both a structure and one of its members.
+    fn conflicting_item(&self) -> Option<&Item> {
+        let (directive, path) = (self.stop.region.directive.as_ref()?, self.pointer.path()?);
+        let is_parent = |item: &&Item| {
+            let rest = path
+                .get(item.path.len()..)
+                .filter(|_| path[..item.path.len()].eq_ignore_ascii_case(&item.path));
+            rest.is_some_and(|rest| rest.starts_with(['.', '%']))
+        };
+        directive.items.iter().find(is_parent).filter(|_| !self.scene.dialect.is_openmp())
+    }
+}
+
+fn has_subscript(path: &str) -> bool {
+    path.contains(['[', '('])
+}
