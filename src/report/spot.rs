@@ -88,13 +88,6 @@ impl Spot {
         self.directive.as_ref().is_some_and(Directive::is_structured)
     }
 
-    /// Whether the function here declares `subject` as an array of its own, in C or C++.
-    pub fn declares(&self, subject: &Subject) -> bool {
-        let declares =
-            |((file, number), path): ((&SourceFile, u32), &str)| file.declares_array(number, path);
-        self.source_line().zip(subject.path()).is_some_and(declares)
-    }
-
     /// The entry for `subject` in a clause here.
     pub fn item(&self, subject: &Subject) -> Option<&Item> {
         self.directive.as_ref()?.item(subject.path()?)
@@ -112,6 +105,10 @@ impl Spot {
             None => mention(),
         };
         Self { focus: focus.or_else(|| self.focus.clone()), ..self.clone() }
+    }
+
+    pub fn mentions(&self, subject: &Subject) -> bool {
+        self.naming(subject).focus.is_some()
     }
 
     pub fn label(&self, text: impl Into<String>) -> Label {

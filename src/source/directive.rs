@@ -117,6 +117,15 @@ impl Directive {
         self.items.iter().find(|item| item.path.eq_ignore_ascii_case(path))
     }
 
+    /// The item that names a structure of which `path` is a member.
+    pub fn parent_of(&self, path: &str) -> Option<&Item> {
+        self.items.iter().find(|item| {
+            path.split_at_checked(item.path.len()).is_some_and(|(start, rest)| {
+                start.eq_ignore_ascii_case(&item.path) && rest.starts_with(['.', '%', '-'])
+            })
+        })
+    }
+
     /// The bytes of `span`, with blanks for all but the name and the clauses.
     fn clause_text(&self) -> Option<String> {
         let mut text = String::new();

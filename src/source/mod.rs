@@ -18,6 +18,6 @@ pub(crate) use frame::{
     Frame, Line, frames_of, frames_of_site, frames_with_callers, locate, shown_path,
 };
 pub(crate) use memory::Memory;
-pub(crate) use names::{Holder, Name, Query, Scope};
+pub(crate) use names::{Holder, Name, Query, Scope, is_local};
 pub(crate) use stack::{call_stack, capture_site, is_on_stack};
 pub(crate) use text::{Language, SourceFile, find_mention};

@@ -69,21 +69,6 @@ impl SourceFile {
         (number..).take_while(move |&n| self.line(n).is_some_and(|line| !ends_function(line)))
     }
 
-    /// Whether the body of the C function around line `number` declares the array `name` above it.
-    pub fn declares_array(&self, number: u32, name: &str) -> bool {
-        let is_in_body = |line: &&str| line.is_empty() || line.starts_with([' ', '\t', '#']);
-        let mut body =
-            (1..number).rev().filter_map(|number| self.line(number)).take_while(is_in_body);
-        body.any(|line| {
-            find_mention(line, name).is_some_and(|span| {
-                let before = line[..span.start].trim();
-                line[span.end..].starts_with('[')
-                    && before.starts_with(is_word_character)
-                    && !before.contains(['=', '('])
-            })
-        })
-    }
-
     /// Whether a statement starts on this line that is not the unbraced body of another.
     pub fn stands_alone(&'static self, number: u32) -> bool {
         let is_code = |&(_, code): &(u32, &str)| {

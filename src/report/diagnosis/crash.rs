@@ -19,12 +19,18 @@ pub(super) fn stopped(
     let label = if stop.context.is_some() { "stops here" } else { "in this region" };
     let finding = Finding::new(error.code(), error.to_string(), stop.spot.label(label))
         .within(stop.context.clone());
-    suspects.iter().take(SHOWN_SUSPECTS).fold(finding, |finding, suspect| {
+    let finding = suspects.iter().take(SHOWN_SUSPECTS).fold(finding, |finding, suspect| {
         let stray = Stray::new(scene, &stop, suspect);
         (stray.explain(finding))
             .note(format!("the region can reach {}, which holds a host address", stray.pointer))
             .fix(stray.fix())
-    })
+    });
+    if fault.is_some_and(|fault| fault.frames.is_empty()) && error.code() == Code::DeviceCrash {
+        return finding.fix(
+            "run it on the emulated device, without `--device cuda`, to see the line and the cause",
+        );
+    }
+    finding
 }
 
 pub(super) fn unwritten_pointer(scene: &Scene, fault: &Fault, suspects: &[BlockInfo]) -> Finding {

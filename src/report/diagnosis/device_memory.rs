@@ -7,6 +7,7 @@ use crate::construct::Site;
 use crate::error::Fault;
 use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, PointerInfo, PointerState};
+use crate::source::Name;
 
 /// The host's pointer that holds `address`, or an earlier one in the same allocation.
 fn holder(
@@ -105,6 +106,32 @@ pub(super) fn followed_on_host(
     Finding::new(Code::DevicePointerOnHost, message, label)
         .origin(scene, allocation, None)
         .fix(advice)
+}
+
+pub(super) fn copied_back(scene: &Scene, info: &PointerInfo, copy: Site) -> Finding {
+    let (attach, copy) = (Spot::at(info.attached_at), Spot::at(copy));
+    let pointer = scene.element(info.slot, None, &attach).or("a pointer");
+    let message = format!("host code followed {pointer}, which holds a device address");
+    let label = scene.here.naming(&pointer).label("the host cannot reach device memory");
+    let parent =
+        pointer.path().zip(copy.directive.as_ref()).and_then(|(path, it)| it.parent_of(path));
+    let dialect = scene.dialect_at(&copy);
+    let edits = pointer.path().filter(|_| parent.is_some() && !copy.is_region()).map(|path| {
+        let stays = copy.directive.as_ref().is_some_and(|directive| directive.has("update"));
+        let again = copy.insert_after(&dialect.directive(Verb::Attach, path)).filter(|_| stays);
+        copy.insert_before(&dialect.directive(Verb::Detach, path)).into_iter().chain(again)
+    });
+    let parent = Subject::new(parent.map(Name::from), "");
+    Finding::new(Code::DevicePointerOnHost, message, label)
+        .cause("it was attached here", attach.naming(&pointer).label(""))
+        .cause(
+            "this copy brought its device value to the host",
+            copy.naming(&parent).label("overwrites the host's pointer"),
+        )
+        .fix(Fix::new(
+            "detach the pointer before its parent is copied back",
+            edits.into_iter().flatten(),
+        ))
 }
 
 pub(super) fn used_after_free(

@@ -65,6 +65,50 @@ pub(super) fn followed(
     finding.note(reason).fix(map_for_region(scene, &stop, &data, is_mapped))
 }
 
+/// OpenMP gives a region null for a pointer whose target is absent.
+pub(super) fn nulled(
+    scene: &Scene,
+    values: &[HostAddr],
+    fault: &Fault,
+    earlier: Option<AllocationInfo>,
+) -> Finding {
+    let stop = Stop::new(scene, Some(fault));
+    let pointers: Vec<_> = values
+        .iter()
+        .map(|&value| scene.element(value, None, &stop.spot).base("a pointer"))
+        .collect();
+    // Null plus an index does not tell which of them it was, but the line may.
+    let on_line: Vec<_> = pointers.iter().filter(|pointer| stop.spot.mentions(pointer)).collect();
+    let suspects = if on_line.is_empty() { pointers.iter().collect() } else { on_line };
+    let mut names: Vec<_> = suspects.iter().map(ToString::to_string).collect();
+    names.sort();
+    names.dedup();
+    let (did, does) = stop.verbs();
+    let message = format!(
+        "device code {did} through {}, whose data is not on the device",
+        names.join(" or ")
+    );
+    let label = format!("{does} through a pointer to absent data");
+    let finding = match suspects[..] {
+        [pointer] => stop.finding(Code::HostPointerOnDevice, message, pointer, label),
+        _ => Finding::new(Code::HostPointerOnDevice, message, stop.spot.label(label))
+            .within(stop.context.clone()),
+    };
+    let mut sections: Vec<_> =
+        (suspects.iter().filter(|pointer| stop.region.item(pointer).is_none()))
+            .filter_map(|pointer| stop.section(pointer))
+            .collect();
+    sections.sort();
+    let are_known = sections.iter().all(|&(_, is_known)| is_known);
+    let list: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
+    let clause = scene.dialect.clause(Verb::Copy, &list.join(", "));
+    let edit = stop.region.add_clause(&clause).filter(|_| !list.is_empty());
+    finding
+        .given(earlier, |finding, earlier| finding.history(scene, &earlier))
+        .note("a region does not map what its pointers point to, unless a clause gives the section")
+        .fix(Fix::with_section("map the data, and not only the pointer", edit, are_known))
+}
+
 fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -> Fix {
     let Stop { region, .. } = stop;
     let (verb, advice) = if is_mapped {

@@ -63,8 +63,9 @@ pub(super) fn outlived_host(finding: Finding, scene: &Scene, block: &BlockInfo) 
         let function = map.frames.first()?.function.as_ref()?;
         let is_running =
             scene.here.frames.iter().any(|frame| frame.function.as_ref() == Some(function));
-        let was_local =
-            !is_running && source::is_on_stack(block.host.start()) && map.declares(&old);
+        let was_local = !is_running
+            && source::is_on_stack(block.host.start())
+            && source::is_local(block.mapped_at, old.path()?);
         return was_local.then(|| {
             (finding.mapped(&old, block.mapped_at))
                 .note(format!("it was local to `{function}`, which returned and left it mapped"))

@@ -44,8 +44,11 @@ fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
         Kind::DeviceAddressMapped { address, allocation, exposed_at } => {
             device_memory::mapped_again(scene, address, allocation, exposed_at)
         }
-        Kind::DevicePointerOnHost { address, allocation, .. } => {
+        Kind::DevicePointerOnHost { address, allocation, copied_back: None } => {
             device_memory::followed_on_host(scene, address, allocation)
+        }
+        Kind::DevicePointerOnHost { copied_back: Some((pointer, copy)), .. } => {
+            device_memory::copied_back(scene, &pointer, copy)
         }
         Kind::UseAfterFree { address, allocation, through, ref fault } => {
             device_memory::used_after_free(scene, address, allocation, through, fault.as_ref())
@@ -59,7 +62,10 @@ fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
         Kind::PointerChanged { pointer, target, targets } => {
             attachment::Change::new(scene, pointer, target, targets).unnoticed()
         }
-        Kind::HostPointerOnDevice { address, ref fault, target, earlier } => {
+        Kind::HostPointerOnDevice { ref nulled, ref fault, earlier, .. } if !nulled.is_empty() => {
+            host_pointer::nulled(scene, nulled, fault, earlier)
+        }
+        Kind::HostPointerOnDevice { address, ref fault, target, earlier, .. } => {
             host_pointer::followed(scene, address, fault, target, earlier)
         }
         Kind::UnattachedPointer { ref pointer, ref fault } => {

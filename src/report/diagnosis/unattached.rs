@@ -226,14 +226,9 @@ impl<'a> Stray<'a> {
 
     /// GCC refuses an OpenACC directive that names both a structure and one of its members.
     fn conflicting_item(&self) -> Option<&Item> {
-        let (directive, path) = (self.stop.region.directive.as_ref()?, self.pointer.path()?);
-        let is_parent = |item: &&Item| {
-            let rest = path
-                .get(item.path.len()..)
-                .filter(|_| path[..item.path.len()].eq_ignore_ascii_case(&item.path));
-            rest.is_some_and(|rest| rest.starts_with(['.', '%']))
-        };
-        directive.items.iter().find(is_parent).filter(|_| !self.scene.dialect.is_openmp())
+        let path = self.pointer.path().filter(|_| !self.scene.dialect.is_openmp())?;
+        let parent = self.stop.region.directive.as_ref()?.parent_of(path)?;
+        (parent.text == parent.path).then_some(parent)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use gimli::constants as dw;
 
-use super::{DebugInfo, Die};
+use super::{DebugInfo, Die, Shape};
 use crate::source::frame::source_name;
 use crate::source::text::Language;
 
@@ -40,6 +40,17 @@ impl DebugInfo {
     /// The function whose code holds `instruction`.
     pub(super) fn subprogram(&'static self, instruction: usize) -> Option<Die> {
         find_subprogram(&self.unit_at(instruction)?, instruction)
+    }
+
+    /// Whether the function at `instruction` itself holds the data of its variable `name`.
+    pub fn is_local(&'static self, instruction: usize, name: &str) -> bool {
+        let functions = self.subprogram(instruction).map(|code| functions_at(&code, instruction));
+        let innermost = functions.into_iter().flatten().next();
+        innermost.into_iter().flat_map(|function| function.variables).any(|variable| {
+            variable.name.eq_ignore_ascii_case(name)
+                && variable.die.tag() == dw::DW_TAG_variable
+                && matches!(variable.ty.shape(), Shape::Plain | Shape::Struct(_) | Shape::Array)
+        })
     }
 
     /// The variables at file, namespace or module scope.

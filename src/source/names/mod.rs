@@ -237,6 +237,13 @@ impl Scope {
     }
 }
 
+/// Whether `variable` is an array, a structure or a scalar of the function at `site`.
+pub(crate) fn is_local(site: Site, variable: &str) -> bool {
+    let Some(call) = site.return_address().map(|address| address - 1) else { return false };
+    let debug = Module::containing(call).and_then(Module::debug_info);
+    debug.is_some_and(|debug| debug.is_local(call, variable))
+}
+
 fn is_runtime(instruction: usize) -> bool {
     Module::containing(instruction).is_some_and(Module::is_runtime)
 }
