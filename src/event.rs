@@ -87,6 +87,8 @@ pub(crate) enum EventKind<'a> {
     Exposed(DeviceAddr),
     /// Any region may use this memory without naming it: it is an attached target, or a static.
     Reachable(DeviceAddr),
+    /// A region is about to be queued. Such a construct has no `Enter` or `Exit`.
+    LaunchQueued(Region<'a>),
     /// A region, when it runs.
     Launch(Phase, Region<'a>),
     /// The host waits for `construct.queue`, or for every queue if that is `None`.

@@ -107,7 +107,12 @@ pub(crate) trait Heap: Send + Sync {
     /// `range` has the address and the length of an earlier request.
     fn free(&mut self, range: DeviceRange);
 
-    /// While something observes: the requests that one construct is about to make, in order.
+    /// Whether it wants [`Self::announce`] now. It is asked only while something observes.
+    fn wants_notice(&self) -> bool {
+        false
+    }
+
+    /// The requests that one construct is about to make, which come in the order of its clauses.
     fn announce(&mut self, _requests: &[Request]) {}
 
     fn usage(&self) -> Usage;

@@ -180,16 +180,18 @@ impl Layout {
             merge_overlapping(&mut self.spans);
         }
         let wanted = if self.spans.is_empty() { &self.blocks } else { &self.spans };
-        if observed {
-            let extents = wanted.iter().map(|each| (each.lead + each.range.len(), each.align));
-            storage.announce(&mut extents.chain(request.clauses.iter().filter_map(private_size)));
-        }
+        let announced =
+            (observed && storage.wants_notice()).then(|| announce(wanted, request, storage));
+        let wanted = announced.as_ref().unwrap_or(wanted);
         let place = |&Wanted { range, align, lead, .. }| {
             self.extents.push((range, storage.place(range, align, lead)?));
             Ok(())
         };
         let outcome =
             wanted.iter().try_for_each(place).and_then(|()| self.place_private(request, storage));
+        if announced.is_some() {
+            self.extents.sort_unstable_by_key(|(range, _)| range.start());
+        }
         if outcome.is_err() {
             let extents = self.extents.iter().filter_map(|(_, placement)| placement.allocation);
             extents.chain(self.private.iter().copied()).for_each(|taken| storage.release(taken));
@@ -206,6 +208,21 @@ impl Layout {
         }
         Ok(())
     }
+}
+
+/// Tells `storage` what is coming, and returns `wanted` in that order, which is the clauses'.
+#[cold]
+fn announce(wanted: &[Wanted], request: &Request<'_>, storage: &mut impl Storage) -> WantedList {
+    let mut ordered = WantedList::from_slice(wanted);
+    ordered.sort_by_cached_key(|each| {
+        let names =
+            |clause: &Clause| matches!(clause, Clause::Data(it) if it.range.overlaps(each.range));
+        request.clauses.iter().position(names).unwrap_or(usize::MAX)
+    });
+    let blocks = ordered.iter().map(|it| (Some(it.range), it.lead + it.range.len(), it.align));
+    let private = request.clauses.iter().filter_map(private_size);
+    storage.announce(&mut blocks.chain(private.map(|(len, align)| (None, len, align))));
+    ordered
 }
 
 /// The length and alignment of the copy that the clause needs outside the table.

@@ -28,8 +28,13 @@ impl<'a> Request<'a> {
 
 /// Where the table gets device memory.
 pub(crate) trait Storage {
-    /// While something observes: the length and alignment of all that a construct is about to ask for.
-    fn announce(&mut self, _sizes: &mut dyn Iterator<Item = (usize, usize)>) {}
+    fn wants_notice(&self) -> bool {
+        false
+    }
+
+    /// All that a construct is about to ask for: the host range, if it is for a block, the length
+    /// and the alignment.
+    fn announce(&mut self, _sizes: &mut dyn Iterator<Item = (Option<HostRange>, usize, usize)>) {}
 
     /// Room for a copy of `host`, whose start lies `lead` bytes past a multiple of `align`.
     fn place(&mut self, host: HostRange, align: usize, lead: usize) -> Result<Placement>;

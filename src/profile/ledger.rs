@@ -1,6 +1,5 @@
 //! Totals for each line and variable, and for each device.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
@@ -13,8 +12,11 @@ use crate::event::{Direction, Event, EventKind, Phase, Transfer};
 use crate::snapshot::{BlockInfo, Lifetime};
 
 thread_local! {
-    /// How many blocks the thread's current construct has mapped.
-    static BLOCKS_MAPPED: Cell<usize> = const { Cell::new(0) };
+    static THREAD: u32 = rustix::thread::gettid().as_raw_nonzero().get().cast_unsigned();
+}
+
+pub(super) fn current_thread() -> u32 {
+    THREAD.with(|&thread| thread)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -78,6 +80,8 @@ pub(super) struct Ledger {
     rows: Vec<Row>,
     row_ids: HashMap<(OriginId, Option<VariableId>), RowId>,
     devices: BTreeMap<usize, Device>,
+    /// How many blocks each thread's current construct has mapped.
+    positions: HashMap<u32, usize>,
 }
 
 impl Ledger {
@@ -85,7 +89,7 @@ impl Ledger {
     pub fn record(&mut self, event: &Event<'_>) -> Option<RowId> {
         match event.kind {
             EventKind::Construct(phase) | EventKind::Wait(phase) => {
-                BLOCKS_MAPPED.set(0);
+                self.positions.remove(&current_thread());
                 return (phase == Phase::Begin).then(|| self.row_for(event.construct, None));
             }
             EventKind::Mapped(block) => return Some(self.mapped(event, &block)),
@@ -141,7 +145,8 @@ impl Ledger {
     }
 
     fn mapped(&mut self, event: &Event<'_>, block: &BlockInfo) -> RowId {
-        let position = BLOCKS_MAPPED.replace(BLOCKS_MAPPED.get() + 1);
+        let position = self.positions.entry(current_thread()).or_default();
+        let position = std::mem::replace(position, *position + 1);
         let variable = self.catalog.variable_of(event.construct, position, block.host);
         let id = self.row_for(event.construct, Some(variable));
         self.forget(event, block.device_range());
@@ -183,5 +188,24 @@ impl Ledger {
             self.rows.push(Row { origin, variable, activity, memory });
             RowId(self.rows.len() - 1)
         })
+    }
+}
+
+/// The names of one device's blocks, for readers outside the profile.
+#[derive(Default)]
+pub(crate) struct BlockNames {
+    ledger: Ledger,
+    device: usize,
+}
+
+impl BlockNames {
+    pub fn observe(&mut self, event: &Event<'_>) {
+        self.device = event.device;
+        self.ledger.record(event);
+    }
+
+    pub fn at(&self, address: DeviceAddr) -> Option<&str> {
+        let variable = self.ledger.variable(self.ledger.owner(self.device, address)?)?;
+        variable.section.is_some().then_some(&variable.name)
     }
 }

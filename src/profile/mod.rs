@@ -31,6 +31,8 @@ use crate::options::{self, Options};
 use crate::report::{Printed, Reporter, Severity};
 use crate::snapshot::Listing;
 
+pub(crate) use self::ledger::BlockNames;
+
 thread_local! {
     /// Set while the thread holds the recording's lock. A bad address in a clause faults there, and
     /// the handler that ends the run must not wait for that lock.

@@ -109,7 +109,11 @@ impl Context {
                 self.warn_of_changed(changed, construct);
                 Ok::<_, Error>(outcome)
             })?;
-            let outcome = entered.and_then(|()| run(&scope, &uses));
+            let outcome = match entered.map(|()| run(&scope, &uses)) {
+                // The device is lost, and the report shows its table as it was at the fault.
+                Ok(Err(fault)) if entry.is_some() => return Err(fault),
+                outcome => outcome.flatten(),
+            };
             let left = self.bracket(construct, EventKind::Exit, || {
                 self.change(construct, |planner| {
                     planner.end(construct, &scope);
@@ -202,7 +206,13 @@ impl Context {
         self.add_steps(&mut job, &mut state.plan);
 
         let touches = touches_of(&scope, &mut state.table);
-        let uses = touches.iter().map(|touch| touch.device).collect();
+        let uses: Vec<_> = touches.iter().map(|touch| touch.device).collect();
+        if let Body::Function { entry, geometry } = body {
+            let launch = Launch { entry, arguments: &scope.words, geometry };
+            self.emit(construct, || {
+                EventKind::LaunchQueued(self.describe(&launch, &uses, construct))
+            });
+        }
         job.touches.extend(touches);
         job.roams = state.has_statics || state.table.holds_pointers(&scope);
         let (words, reach) = (scope.words.clone(), Reach::of(&scope, &state.table));
@@ -242,11 +252,18 @@ impl Context {
         uses: &[DeviceRange],
         construct: &Construct,
     ) -> Result<(), Failure> {
-        let event = |phase| {
-            let (entry, geometry) = (Some(launch.entry), self.device.geometry(launch));
-            EventKind::Launch(phase, Region { entry, uses, geometry, launched_at: construct.site })
-        };
+        let event = |phase| EventKind::Launch(phase, self.describe(launch, uses, construct));
         self.bracket(construct, event, || self.device.launch(launch, self.stream(construct.queue)))
+    }
+
+    fn describe<'a>(
+        &self,
+        launch: &Launch<'_>,
+        uses: &'a [DeviceRange],
+        construct: &Construct,
+    ) -> Region<'a> {
+        let (entry, geometry) = (Some(launch.entry), self.device.geometry(launch));
+        Region { entry, uses, geometry, launched_at: construct.site }
     }
 
     fn call<T>(&self, construct: &Construct, uses: &[DeviceRange], body: impl FnOnce() -> T) -> T {

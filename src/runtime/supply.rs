@@ -27,9 +27,17 @@ impl<'a> Supply<'a> {
 }
 
 impl Storage for Supply<'_> {
-    fn announce(&mut self, sizes: &mut dyn Iterator<Item = (usize, usize)>) {
+    fn wants_notice(&self) -> bool {
+        self.heap.wants_notice()
+    }
+
+    fn announce(&mut self, sizes: &mut dyn Iterator<Item = (Option<HostRange>, usize, usize)>) {
         let isolated = self.isolated;
-        let requests: Vec<_> = sizes.map(|(len, align)| Request { len, align, isolated }).collect();
+        let mut has_fixed_place =
+            |host| matches!(self.heap.home(host), Ok(Some(Home::Twin(_) | Home::MaybeDeclared(_))));
+        let from_heap = sizes.filter(|(host, ..)| !host.is_some_and(&mut has_fixed_place));
+        let requests: Vec<_> =
+            from_heap.map(|(_, len, align)| Request { len, align, isolated }).collect();
         self.heap.announce(&requests);
     }
 

@@ -123,6 +123,11 @@ pub(crate) fn frames_of(return_addresses: &[usize]) -> Vec<Frame> {
     frames
 }
 
+/// The name in the symbol table of the function at `address`.
+pub(crate) fn symbol_at(address: usize) -> Option<String> {
+    Some(Module::containing(address)?.symbol(address)?.name)
+}
+
 fn frames_at(instruction: usize) -> Vec<Frame> {
     let Some(module) = Module::containing(instruction).filter(|module| !module.is_runtime()) else {
         return Vec::new();

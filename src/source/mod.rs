@@ -15,7 +15,7 @@ mod text;
 
 pub(crate) use directive::{Directive, Item};
 pub(crate) use frame::{
-    Frame, Line, frames_of, frames_of_site, frames_with_callers, locate, shown_path,
+    Frame, Line, frames_of, frames_of_site, frames_with_callers, locate, shown_path, symbol_at,
 };
 pub(crate) use memory::Memory;
 pub(crate) use names::{Holder, Name, Query, Scope, is_local};

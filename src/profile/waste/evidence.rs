@@ -55,6 +55,7 @@ pub(super) struct Tally {
     pub bursts: u64,
     burst: Cost,
     burst_epoch: u64,
+    last_construct: u64,
 }
 
 impl Tally {
@@ -161,6 +162,7 @@ pub(super) struct Evidence {
     /// Advances when a region starts, and when it ends.
     epoch: u64,
     lives: u64,
+    constructs: u64,
 }
 
 impl Evidence {
@@ -172,11 +174,17 @@ impl Evidence {
         match (event.kind, row) {
             (EventKind::Mapped(block), Some(row)) => self.mapped(event, &block, row, tallies),
             (EventKind::Transfer(Phase::Begin, transfer), Some(row)) => {
-                if transfer.host.len() <= TINY_COPY {
-                    tallies.of(row).note_tiny_copy(transfer.host.len(), self.epoch);
+                // One clause's copy comes in pieces when it has to skip attached pointers.
+                let tally = tallies.of(row);
+                let is_piece = event.construct.queue.is_none()
+                    && std::mem::replace(&mut tally.last_construct, self.constructs)
+                        == self.constructs;
+                if transfer.host.len() <= TINY_COPY && !is_piece {
+                    tally.note_tiny_copy(transfer.host.len(), self.epoch);
                 }
                 self.transfer(event, &transfer, row, tallies);
             }
+            (EventKind::Construct(Phase::Begin), _) => self.constructs += 1,
             (EventKind::Freed(range), _) => self.freed(event, range, tallies),
             (EventKind::Launch(_, region), _) => {
                 region.uses.iter().for_each(|used| self.widen(used.start(), Reach::Regions));
