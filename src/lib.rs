@@ -5,13 +5,17 @@
 
 // Layers, lowest first. Each uses only those before it.
 mod address;
+mod arch;
 mod code;
 mod construct;
 mod error;
 mod event;
+mod libgomp;
+mod loader;
 mod options;
 mod policy;
 mod snapshot;
+mod stdio;
 
 mod mapping;
 

@@ -1,6 +1,7 @@
 //! Back ends. They move bytes and run code; every rule of mapping lives above them.
 
 pub(crate) mod cuda;
+pub(crate) mod emulated;
 mod holes;
 pub(crate) mod pool;
 
@@ -78,6 +79,9 @@ pub(crate) trait Device: Any + Send + Sync {
     fn window(&self, _range: DeviceRange) -> Option<NonNull<u8>> {
         None
     }
+
+    /// Called as the program ends. Nothing is launched afterwards.
+    fn stop(&self) {}
 
     /// The device's own queues. Without them the runtime holds work back until a wait, and never
     /// passes a stream.

@@ -9,9 +9,9 @@ use hashbrown::HashMap;
 
 use super::{Request, Usage};
 use crate::address::{DeviceAddr, DeviceRange};
+use crate::arch::PAGE;
 use crate::error::{ErrorKind, Result};
 
-pub(crate) const PAGE: usize = 4096;
 /// Small blocks are cut from chunks of this size, which are never given back.
 const CHUNK: usize = 64 * PAGE;
 /// Classes are this far apart, so every block of at least this size is aligned to it.
@@ -26,11 +26,6 @@ pub(crate) trait Pages {
 
     /// Takes back exactly what [`Self::take`] gave.
     fn give(&mut self, range: DeviceRange);
-
-    /// Like [`Self::take`], for pages that are about to be filled with small blocks.
-    fn take_chunk(&mut self, len: usize) -> Option<DeviceAddr> {
-        self.take(len, PAGE)
-    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -116,7 +111,7 @@ impl<P: Pages> Pool<P> {
             return class.freed.pop_front();
         }
         let room = class.unused.filter(|unused| unused.len() >= size);
-        let fresh = || Some(DeviceRange::new(self.pages.take_chunk(CHUNK)?, CHUNK));
+        let fresh = || Some(DeviceRange::new(self.pages.take(CHUNK, PAGE)?, CHUNK));
         let Some(unused) = room.or_else(fresh) else { return class.freed.pop_front() };
         class.unused = Some(DeviceRange::between(unused.start().wrapping_add(size), unused.end()));
         Some(unused.start())

@@ -1,0 +1,125 @@
+//! What depends on the processor, which is x86-64.
+
+use crate::error::Access;
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("offmap supports Linux on x86-64");
+
+pub(crate) const PAGE: usize = 4096;
+
+/// The registers of a thread that a signal interrupted.
+pub(crate) struct Interrupted<'a>(&'a mut [libc::greg_t; 23]);
+
+impl Interrupted<'_> {
+    /// # Safety
+    /// `context` is the third argument of the running signal handler.
+    pub unsafe fn new(context: *mut std::ffi::c_void) -> Self {
+        // SAFETY: the kernel passes a `ucontext_t`, which only this handler uses.
+        Self(unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs })
+    }
+
+    fn register(&self, number: std::ffi::c_int) -> usize {
+        self.0[number as usize] as usize
+    }
+
+    pub fn instruction(&self) -> usize {
+        self.register(libc::REG_RIP)
+    }
+
+    pub fn stack(&self) -> usize {
+        self.register(libc::REG_RSP)
+    }
+
+    pub fn general(&self) -> impl Iterator<Item = usize> {
+        (libc::REG_R8..libc::REG_RSP).map(|number| self.register(number))
+    }
+
+    /// What a page fault was for.
+    pub fn access(&self) -> Access {
+        const WRITE: usize = 1 << 1;
+        const FETCH: usize = 1 << 4;
+        match self.register(libc::REG_ERR) {
+            code if code & FETCH != 0 => Access::Call,
+            code if code & WRITE != 0 => Access::Write,
+            _ => Access::Read,
+        }
+    }
+
+    /// Goes back into the call that led to a bad address, where an unwinder can start.
+    ///
+    /// # Safety
+    /// The access was a call, and the thread is never resumed.
+    pub unsafe fn undo_call(&mut self) {
+        // SAFETY: the call has just pushed its return address.
+        let resume =
+            unsafe { std::ptr::with_exposed_provenance::<libc::greg_t>(self.stack()).read() };
+        self.0[libc::REG_RIP as usize] = resume - 1;
+        self.0[libc::REG_RSP as usize] += size_of::<usize>() as libc::greg_t;
+    }
+}
+
+/// The stack of a call that came through [`trampoline`]. Further arguments follow it.
+#[cfg(feature = "capi")]
+#[repr(C)]
+pub(crate) struct CallFrame {
+    registers: [usize; 6],
+    frame_pointer: usize,
+    return_address: usize,
+}
+
+#[cfg(feature = "capi")]
+impl CallFrame {
+    /// # Safety
+    /// `frame` is that of a running call.
+    #[inline]
+    pub unsafe fn return_address(frame: *const Self) -> usize {
+        // SAFETY: the caller vouches for the frame.
+        unsafe { (*frame).return_address }
+    }
+
+    /// # Safety
+    /// `frame` is that of a running call, which has more than `index` integer or pointer arguments.
+    #[inline]
+    pub unsafe fn argument(frame: *const Self, index: usize) -> usize {
+        // SAFETY: the arguments that no register holds lie above the return address.
+        unsafe {
+            match (*frame).registers.get(index) {
+                Some(&word) => word,
+                None => frame.add(1).cast::<usize>().add(index - 6).read(),
+            }
+        }
+    }
+}
+
+/// The body of a naked function that calls `$target` with its own [`CallFrame`]. That gives Rust
+/// what it cannot otherwise see: the return address, and variadic arguments.
+#[cfg(feature = "capi")]
+macro_rules! trampoline {
+    ($target:path) => {
+        std::arch::naked_asm!(
+            ".cfi_startproc",
+            "push rbp",
+            ".cfi_def_cfa_offset 16",
+            ".cfi_offset rbp, -16",
+            "mov rbp, rsp",
+            ".cfi_def_cfa_register rbp",
+            "push r9",
+            "push r8",
+            "push rcx",
+            "push rdx",
+            "push rsi",
+            "push rdi",
+            "mov rdi, rsp",
+            "call {target}",
+            "leave",
+            ".cfi_def_cfa rsp, 8",
+            ".cfi_restore rbp",
+            "ret",
+            ".cfi_endproc",
+            target = sym $target,
+        )
+    };
+}
+
+#[cfg(feature = "capi")]
+pub(crate) use trampoline;

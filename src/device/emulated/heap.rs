@@ -1,0 +1,76 @@
+//! Everything that gives host data a place on the emulated device.
+
+use std::sync::Arc;
+
+use super::memory::Memory;
+use super::pages::{Arena, Barriers};
+use super::statics::{Declared, Statics};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::device::pool::{Pool, PoolSettings};
+use crate::device::{Heap, Home, Request, Usage, Variable};
+use crate::error::Result;
+
+/// How many freed blocks of each small size wait before one is used again.
+const SMALL_QUARANTINE: usize = 64;
+const CONSTANT_ALIGNMENT: usize = 64;
+
+pub(super) struct EmulatedHeap {
+    memory: Arc<Memory>,
+    pool: Pool<Arena>,
+    /// `None` without a device process.
+    statics: Option<Statics>,
+}
+
+impl EmulatedHeap {
+    pub fn new(
+        memory: &Arc<Memory>,
+        red_zone: usize,
+        barriers: Option<Arc<Barriers>>,
+        statics: Option<Statics>,
+    ) -> Self {
+        let settings =
+            PoolSettings { capacity: memory.capacity, red_zone, quarantine: SMALL_QUARANTINE };
+        let pool = Pool::new(Arena::new(memory, barriers), settings);
+        Self { memory: Arc::clone(memory), pool, statics }
+    }
+
+    /// A constant's twin is read-only, so the table gets an ordinary copy.
+    fn copy_constant(&mut self, host: HostRange) -> Result<DeviceAddr> {
+        let len = host.len();
+        let device = self.allocate(Request { len, align: CONSTANT_ALIGNMENT, isolated: false })?;
+        let window =
+            self.memory.window(DeviceRange::new(device, len)).expect("it was just allocated");
+        // SAFETY: the constant lies in a module that stays loaded, and the window has its length.
+        unsafe { window.as_ptr().copy_from(host.start().as_ptr(), len) };
+        Ok(device)
+    }
+}
+
+impl Heap for EmulatedHeap {
+    fn allocate(&mut self, request: Request) -> Result<DeviceAddr> {
+        self.pool.allocate(request)
+    }
+
+    fn free(&mut self, range: DeviceRange) {
+        self.pool.free(range);
+    }
+
+    fn usage(&self) -> Usage {
+        self.pool.usage()
+    }
+
+    fn new_variables(&mut self, code: HostAddr) -> Result<Vec<Variable>> {
+        let Some(statics) = self.statics.as_mut().filter(|statics| !statics.has_seen(code)) else {
+            return Ok(Vec::new());
+        };
+        let declared = statics.discover(code)?;
+        let place = |Declared { host, twin }| {
+            Ok(Variable { host, device: twin.map_or_else(|| self.copy_constant(host), Ok)? })
+        };
+        declared.into_iter().map(place).collect()
+    }
+
+    fn home(&mut self, host: HostRange) -> Result<Option<Home>> {
+        self.statics.as_mut().map_or(Ok(None), |statics| statics.home(host))
+    }
+}

@@ -1,0 +1,157 @@
+//! What the host and the device say to each other. Both run the same library, so they agree on the
+//! layout of these types. Zeros are a valid mailbox.
+
+use std::cell::UnsafeCell;
+use std::mem::MaybeUninit;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+use super::signal::{Signal, Turn};
+use crate::address::DeviceRange;
+use crate::error::Access;
+use crate::event::Geometry;
+
+/// The first lane is for everything but launches. Each other serves one host thread at a time.
+pub(super) const LANES: usize = 65;
+pub(super) const WORDS: usize = 16 * 1024;
+pub(super) const MOST_FRAMES: usize = 48;
+
+#[repr(C)]
+pub(super) struct Mailbox {
+    pub number: AtomicUsize,
+    pub arena_start: AtomicUsize,
+    pub arena_len: AtomicUsize,
+    crash_claimed: AtomicBool,
+    crash_written: AtomicBool,
+    crash: UnsafeCell<MaybeUninit<Crash>>,
+    pub lanes: [Lane; LANES],
+}
+
+// SAFETY: the flags guard the crash, and each lane's signal guards the lane.
+unsafe impl Sync for Mailbox {}
+
+#[repr(C, align(128))]
+pub(super) struct Lane {
+    pub signal: Signal,
+    letter: UnsafeCell<Letter>,
+}
+
+// SAFETY: only the side whose turn it is uses the letter.
+unsafe impl Sync for Lane {}
+
+#[repr(C)]
+pub(super) struct Letter {
+    pub message: Message,
+    len: usize,
+    words: [usize; WORDS],
+}
+
+#[derive(Clone, Copy, Debug)]
+#[repr(u32)]
+pub(super) enum Message {
+    /// The reply to most requests.
+    Done(usize) = 0,
+    /// A reply, whose bytes say why.
+    Refused,
+    /// Calls `entry` with the words, and gives no reply but the turn.
+    Launch { entry: usize, geometry: Geometry },
+    /// Starts a thread for this lane.
+    Serve(usize),
+    /// Replies with the bias of a module. The bytes are its name and its path, each ended by a zero.
+    Load,
+    /// Moves pages of a module into the file. After `initialized` bytes, they started as zeros.
+    Share { pages: DeviceRange, initialized: usize, offset: usize },
+    /// The words are triples: the start and length of some pages, and a `Protection`.
+    Protect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Protection {
+    Closed,
+    Open,
+    /// Open, and never used before.
+    Fresh,
+}
+
+/// Why a region stopped.
+#[derive(Clone, Copy)]
+pub(super) struct Crash {
+    pub cause: Cause,
+    pub access: Option<Access>,
+    pub depth: usize,
+    pub frames: [CodeAddress; MOST_FRAMES],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Cause {
+    BadAddress(usize),
+    PoisonedPointer,
+    /// An address that no process could map.
+    WildPointer,
+    StackOverflow,
+    Signal(i32),
+}
+
+/// A place in the code that both processes can find.
+#[derive(Clone, Copy, Default)]
+pub(super) struct CodeAddress {
+    /// A hash of the module's file name.
+    pub module: u64,
+    pub offset: usize,
+}
+
+impl Mailbox {
+    /// Only the first thread to crash is heard.
+    pub fn record_crash(&self, describe: impl FnOnce() -> Crash) -> bool {
+        let first = !self.crash_claimed.swap(true, Ordering::Relaxed);
+        if first {
+            // SAFETY: this thread has the claim, and nobody reads before the flag below.
+            unsafe { (*self.crash.get()).write(describe()) };
+            self.crash_written.store(true, Ordering::Release);
+        }
+        first
+    }
+
+    #[inline]
+    pub fn crash(&self) -> Option<&Crash> {
+        // SAFETY: it is written once, before the flag.
+        self.crash_written
+            .load(Ordering::Acquire)
+            .then(|| unsafe { (*self.crash.get()).assume_init_ref() })
+    }
+
+    /// Ends every wait of the host, now and later.
+    pub fn abandon(&self) {
+        for lane in &self.lanes {
+            lane.signal.pass_to(Turn::Nobody);
+        }
+    }
+}
+
+impl Lane {
+    /// # Safety
+    /// It is this side's turn, and this thread's lane, for as long as the reference is used.
+    #[allow(clippy::mut_from_ref, reason = "the signal grants exclusive access")]
+    #[inline]
+    pub unsafe fn letter(&self) -> &mut Letter {
+        // SAFETY: the caller has the turn.
+        unsafe { &mut *self.letter.get() }
+    }
+}
+
+impl Letter {
+    /// `bytes` must fit in [`WORDS`] words.
+    #[inline]
+    pub fn write(&mut self, message: Message, bytes: &[u8]) {
+        (self.message, self.len) = (message, bytes.len());
+        bytemuck::cast_slice_mut(&mut self.words)[..bytes.len()].copy_from_slice(bytes);
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &bytemuck::cast_slice(&self.words)[..self.len]
+    }
+
+    #[inline]
+    pub fn words(&mut self) -> &mut [usize] {
+        &mut self.words[..self.len / size_of::<usize>()]
+    }
+}

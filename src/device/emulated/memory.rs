@@ -1,0 +1,210 @@
+//! A device's memory: one anonymous file that holds the mailbox, the arena and the static variables.
+//!
+//! The device maps the arena at a fixed address, which is the one that programs see. The host maps
+//! the file elsewhere, so each side faults on the other's pointers.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{PoisonError, RwLock};
+
+use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, munmap};
+use rustix::process::{Resource, getrlimit};
+
+use super::MOST_DEVICES;
+use super::mailbox::Mailbox;
+use crate::address::{DeviceAddr, DeviceRange};
+use crate::arch::PAGE;
+use crate::error::{Error, Result};
+
+/// Far from anything that the kernel or a sanitizer chooses.
+const FIRST_DEVICE: usize = 0x3000_0000_0000;
+/// A device's addresses. The arena is in the lower half, and the upper half is never mapped.
+const SPAN: usize = 1 << 40;
+/// The arena starts this far in, so that a negative index is still taken for a device address.
+const MARGIN: usize = 1 << 32;
+const LARGEST_ARENA: usize = SPAN / 2 - MARGIN;
+/// Room for fragments and the quarantine, beyond twice the capacity.
+const ARENA_SLACK: usize = 256 << 20;
+const STATICS_RESERVE: usize = 64 << 30;
+
+pub(super) const ARENA_OFFSET: usize = size_of::<Mailbox>().next_multiple_of(PAGE);
+
+/// The host's view of the file.
+pub(super) struct Memory {
+    mapping: Mapping,
+    pub number: usize,
+    pub capacity: usize,
+    pub arena: DeviceRange,
+    /// The offset of the first byte that no module's statics have yet.
+    next_static: AtomicUsize,
+    has_twins: AtomicBool,
+    twins: RwLock<Vec<Twins>>,
+}
+
+/// Writable pages of a module in the device process, which has moved them into the file.
+#[derive(Clone, Copy)]
+pub(super) struct Twins {
+    pub device: DeviceRange,
+    pub offset: usize,
+    /// A program that is not PIE has its statics at the same addresses on both sides.
+    pub has_own_addresses: bool,
+}
+
+impl Memory {
+    pub fn create(number: usize, capacity: Option<usize>) -> Result<(Self, OwnedFd)> {
+        if number >= MOST_DEVICES {
+            return Err(Error::unsupported(format!("more than {MOST_DEVICES} emulated devices")));
+        }
+        let machine = rustix::system::sysinfo();
+        let capacity = capacity.unwrap_or(machine.totalram as usize * machine.mem_unit as usize);
+        // Untouched pages cost only address space, of which a limit leaves us a share.
+        let limits = [Resource::As, Resource::Fsize].map(|limit| getrlimit(limit).current);
+        let share = limits.into_iter().flatten().min().map_or(usize::MAX, |most| most as usize / 4);
+        let wanted = capacity.saturating_mul(2).saturating_add(ARENA_SLACK);
+        let arena_len = wanted.min(LARGEST_ARENA).min(share) / PAGE * PAGE;
+        let len = ARENA_OFFSET + arena_len + STATICS_RESERVE.min(share / 4) / PAGE * PAGE;
+
+        let map = || {
+            let file = memfd_create(c"offmap-device", MemfdFlags::CLOEXEC)?;
+            // Not one of the standard three, in case the program has closed those.
+            let file = rustix::io::fcntl_dupfd_cloexec(file, super::spawn::FIRST_SPARE_FD)?;
+            ftruncate(&file, len as u64)?;
+            Ok((Mapping::anywhere(&file, len)?, file))
+        };
+        let (mapping, file) = map().map_err(|error: io::Error| {
+            Error::unavailable(format!("cannot reserve the emulated device's memory: {error}"))
+        })?;
+        let memory = Self {
+            mapping,
+            number,
+            capacity: capacity.min(arena_len),
+            arena: DeviceRange::new(
+                DeviceAddr::new(FIRST_DEVICE + number * SPAN + MARGIN),
+                arena_len,
+            ),
+            next_static: AtomicUsize::new(ARENA_OFFSET + arena_len),
+            has_twins: AtomicBool::new(false),
+            twins: RwLock::default(),
+        };
+        Ok((memory, file))
+    }
+
+    /// Maps the arena at the device's addresses on the host too.
+    pub fn reveal(&self, file: &OwnedFd) -> Result<()> {
+        map_arena(file, self.arena, ProtFlags::READ | ProtFlags::WRITE).map_err(|error| {
+            Error::unavailable(format!("cannot map the device's memory on the host: {error}"))
+        })
+    }
+
+    pub fn mailbox(&self) -> &Mailbox {
+        // SAFETY: the file starts with the mailbox, for which zeros are valid.
+        unsafe { self.mapping.start.cast().as_ref() }
+    }
+
+    #[inline]
+    pub fn window(&self, range: DeviceRange) -> Option<NonNull<u8>> {
+        let offset = if self.arena.encloses(range) {
+            ARENA_OFFSET + range.start().offset_from(self.arena.start())
+        } else {
+            let twins = self.find_twins(|twins| twins.device.encloses(range))?;
+            twins.offset + range.start().offset_from(twins.device.start())
+        };
+        // SAFETY: the arena and all twins lie inside the mapping.
+        Some(unsafe { self.mapping.start.add(offset) })
+    }
+
+    #[inline]
+    pub fn owns(&self, address: DeviceAddr) -> bool {
+        let is_twin = |twins: &Twins| twins.has_own_addresses && twins.device.contains(address);
+        self.span().contains(address) || self.find_twins(is_twin).is_some()
+    }
+
+    #[inline]
+    fn span(&self) -> DeviceRange {
+        DeviceRange::new(self.arena.start().wrapping_sub(MARGIN), SPAN)
+    }
+
+    pub fn tombstone(&self, address: DeviceAddr) -> Option<DeviceAddr> {
+        self.arena.contains(address).then(|| address.wrapping_add(SPAN / 2))
+    }
+
+    pub fn behind_tombstone(&self, tombstone: DeviceAddr) -> Option<DeviceAddr> {
+        Some(tombstone.wrapping_sub(SPAN / 2)).filter(|&address| self.arena.contains(address))
+    }
+
+    #[inline]
+    fn find_twins(&self, wanted: impl Fn(&Twins) -> bool) -> Option<Twins> {
+        if !self.has_twins.load(Ordering::Acquire) {
+            return None;
+        }
+        self.twins.read().unwrap_or_else(PoisonError::into_inner).iter().copied().find(wanted)
+    }
+
+    /// The offset of `len` unused bytes, which are zero.
+    pub fn reserve_statics(&self, len: usize) -> Result<usize> {
+        let offset = self.next_static.fetch_add(len, Ordering::Relaxed);
+        let reason = || format!("the device has no room for {len} bytes of static variables");
+        (offset + len <= self.mapping.len)
+            .then_some(offset)
+            .ok_or_else(|| Error::unavailable(reason()))
+    }
+
+    pub fn add_twins(&self, twins: Twins) {
+        self.twins.write().unwrap_or_else(PoisonError::into_inner).push(twins);
+        self.has_twins.store(true, Ordering::Release);
+    }
+
+    /// Backs pages that are about to be written, which is faster than a fault for each.
+    pub fn populate(&self, pages: DeviceRange) {
+        if let Some(window) = self.window(pages) {
+            // SAFETY: this changes no contents. A kernel before 5.14 refuses, and faults them in.
+            let _ =
+                unsafe { madvise(window.as_ptr().cast(), pages.len(), Advice::LinuxPopulateWrite) };
+        }
+    }
+}
+
+/// Maps the arena at the addresses that programs see, for the rest of the process's life.
+pub(super) fn map_arena(file: impl AsFd, arena: DeviceRange, access: ProtFlags) -> io::Result<()> {
+    let start = std::ptr::without_provenance_mut(arena.start().get());
+    let flags = MapFlags::SHARED | MapFlags::FIXED_NOREPLACE;
+    // SAFETY: nothing is replaced.
+    unsafe { mmap(start, arena.len(), access, flags, file, ARENA_OFFSET as u64) }?
+        .expose_provenance();
+    Ok(())
+}
+
+/// The start of a file, shared with the other side.
+pub(super) struct Mapping {
+    pub start: NonNull<u8>,
+    len: usize,
+}
+
+// SAFETY: a mapping belongs to no thread, and gives out only raw pointers.
+unsafe impl Send for Mapping {}
+// SAFETY: as above.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    pub fn anywhere(file: impl AsFd, len: usize) -> io::Result<Self> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: the kernel chooses unused addresses, and the advice only concerns core dumps,
+        // which would fill in every untouched page.
+        let start = unsafe {
+            let start = mmap(std::ptr::null_mut(), len, access, MapFlags::SHARED, file, 0)?;
+            madvise(start, len, Advice::LinuxDontDump)?;
+            start
+        };
+        Ok(Self { start: NonNull::new(start.cast()).expect("mmap gives no null"), len })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: this is the mapping that `anywhere` made, and windows do not outlive their device.
+        let _ = unsafe { munmap(self.start.as_ptr().cast(), self.len) };
+    }
+}

@@ -1,0 +1,175 @@
+//! A device without a GPU: a second process, which runs the program's own code on its own memory.
+//!
+//! | Module | Side | Job |
+//! |---|---|---|
+//! | `memory` | both | One memory file, mapped at different addresses on each side |
+//! | `signal`, `mailbox` | both | Requests and replies, through that file |
+//! | `heap`, `pages` | host | Allocation, and the quarantine of freed pages |
+//! | `statics`, `module` | host | The device's copies of static variables |
+//! | `spawn`, `process` | host | Starting the device, talking to it, and noticing its end |
+//! | `server`, `openmp`, `trap` | device | Running regions, and recording their faults |
+
+mod heap;
+mod mailbox;
+mod memory;
+mod module;
+mod openmp;
+mod pages;
+mod process;
+mod server;
+mod signal;
+mod spawn;
+mod statics;
+mod trap;
+
+use std::path::PathBuf;
+use std::ptr::NonNull;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use self::heap::EmulatedHeap;
+use self::memory::Memory;
+use self::pages::Barriers;
+use self::process::Process;
+pub(crate) use self::server::{device_number, serve_if_device};
+use self::statics::Statics;
+use super::{Backend, Description, Device, Failure, Launch, POISON, Stream};
+use crate::address::{DeviceAddr, DeviceRange};
+use crate::error::{Error, ErrorKind, Result};
+
+/// Each device has a fixed part of the address space.
+pub(crate) const MOST_DEVICES: usize = 32;
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub number: usize,
+    /// By default, the machine's memory.
+    pub capacity: Option<usize>,
+    /// Unused bytes after each block.
+    pub red_zone: usize,
+    /// Lets host code follow device pointers, as a GPU-aware MPI does.
+    pub visible_on_host: bool,
+    /// Without a process only closures can run, through the device's window.
+    pub process: Option<ProcessSettings>,
+}
+
+pub(crate) struct ProcessSettings {
+    /// The working folder that the program started in, where the loader found its libraries.
+    pub folder: Option<PathBuf>,
+    /// Says something that is no finding.
+    pub note: fn(&str),
+}
+
+pub(crate) fn open(settings: Settings) -> Result<Backend> {
+    let Settings { number, capacity, red_zone, visible_on_host, process } = settings;
+    let (memory, file) = Memory::create(number, capacity)?;
+    if visible_on_host {
+        memory.reveal(&file)?;
+    }
+    let memory = Arc::new(memory);
+    let started = process.map(|settings| {
+        let process = Arc::new(Process::start(&memory, file, settings.folder.as_deref())?);
+        let statics = Statics::new(&memory, &process, settings.note);
+        Ok::<_, Error>((process, statics))
+    });
+    let (process, statics) = started.transpose()?.unzip();
+    let barriers = process.is_some().then(Arc::default);
+    let heap = EmulatedHeap::new(&memory, red_zone, barriers.clone(), statics);
+    let device = Emulated { memory, process: process.zip(barriers) };
+    Ok(Backend { device: Arc::new(device), heap: Box::new(heap) })
+}
+
+pub(crate) struct Emulated {
+    memory: Arc<Memory>,
+    process: Option<(Arc<Process>, Arc<Barriers>)>,
+}
+
+impl Emulated {
+    #[inline]
+    fn bytes(&self, start: DeviceAddr, len: usize) -> Result<*mut u8> {
+        let range = DeviceRange::new(start, len);
+        match self.memory.window(range) {
+            Some(window) => Ok(window.as_ptr()),
+            None if self.owns(start) => {
+                Err(ErrorKind::OutOfBounds { range, nearest: None, fault: None }.into())
+            }
+            None => Err(Error::invalid(format!("{start} is not an address on this device"))),
+        }
+    }
+}
+
+impl Device for Emulated {
+    fn description(&self) -> Description {
+        Description {
+            name: "offmap emulated device".to_owned(),
+            vendor: "offmap".to_owned(),
+            driver: concat!("offmap ", env!("CARGO_PKG_VERSION")).to_owned(),
+        }
+    }
+
+    fn upload(&self, bytes: &[u8], to: DeviceAddr, _: Stream) -> Result<()> {
+        // SAFETY: the window has room for the bytes.
+        unsafe { self.bytes(to, bytes.len())?.copy_from(bytes.as_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn download(&self, from: DeviceAddr, bytes: &mut [u8], _: Stream) -> Result<()> {
+        // SAFETY: the window holds that many bytes.
+        unsafe { self.bytes(from, bytes.len())?.copy_to(bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
+    }
+
+    fn copy(&self, from: DeviceRange, to: DeviceAddr, _: Stream) -> Result<()> {
+        let len = from.len();
+        // SAFETY: both windows have this length.
+        unsafe { self.bytes(to, len)?.copy_from(self.bytes(from.start(), len)?, len) };
+        Ok(())
+    }
+
+    fn fill(&self, range: DeviceRange, byte: u8, _: Stream) -> Result<()> {
+        // SAFETY: the window has this length.
+        unsafe { self.bytes(range.start(), range.len())?.write_bytes(byte, range.len()) };
+        Ok(())
+    }
+
+    fn poison(&self, range: DeviceRange) {
+        self.fill(range, POISON, None).expect("new blocks lie in device memory");
+    }
+
+    fn launch(&self, launch: &Launch<'_>, _: Stream) -> Result<(), Failure> {
+        let Some((process, barriers)) = &self.process else {
+            return Err(
+                Error::unsupported("running a C function on a device of the Rust API").into()
+            );
+        };
+        barriers.apply(|changes| process.protect(changes))?;
+        process.launch(launch)
+    }
+
+    #[inline]
+    fn owns(&self, address: DeviceAddr) -> bool {
+        self.memory.owns(address)
+    }
+
+    fn tombstone(&self, address: DeviceAddr) -> Option<DeviceAddr> {
+        self.memory.tombstone(address)
+    }
+
+    fn behind_tombstone(&self, tombstone: DeviceAddr) -> Option<DeviceAddr> {
+        self.memory.behind_tombstone(tombstone)
+    }
+
+    fn window(&self, range: DeviceRange) -> Option<NonNull<u8>> {
+        self.memory.window(range)
+    }
+
+    fn stop(&self) {
+        if let Some((process, _)) = &self.process {
+            process.stop();
+        }
+    }
+}
+
+/// Nothing that these locks guard is left half changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

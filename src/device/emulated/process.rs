@@ -1,0 +1,243 @@
+//! The host's end of the mailbox.
+
+use std::os::fd::OwnedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::sync::atomic::{
+    AtomicI32,
+    Ordering::{Relaxed, SeqCst},
+};
+use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
+
+use super::lock;
+use super::mailbox::{Cause, Crash, LANES, Lane, Letter, Message, Protection, WORDS};
+use super::memory::Memory;
+use super::module::Module;
+use super::signal::Turn;
+use super::spawn::Child;
+use super::trap::module_id;
+use crate::address::{DeviceRange, HostAddr, HostRange};
+use crate::device::{Failure, Launch};
+use crate::error::{Error, ErrorKind, Fault, Result};
+use crate::loader::{self, Library};
+
+pub(super) struct Process {
+    memory: Arc<Memory>,
+    child: Mutex<Option<Child>>,
+    /// How the device ended, as `waitpid` gives it.
+    status: Arc<AtomicI32>,
+    /// Held while the first lane is in use.
+    control: Mutex<()>,
+    lanes: Mutex<Lanes>,
+    lane_returned: Condvar,
+    /// The modules that the device has loaded, and what to add to their host addresses.
+    shifts: RwLock<Vec<(HostRange, usize)>>,
+}
+
+struct Lanes {
+    idle: Vec<usize>,
+    opened: usize,
+    waiters: usize,
+}
+
+impl Process {
+    /// Does not wait until the device is ready.
+    pub fn start(memory: &Arc<Memory>, file: OwnedFd, folder: Option<&Path>) -> Result<Self> {
+        let mailbox = memory.mailbox();
+        mailbox.number.store(memory.number, Relaxed);
+        mailbox.arena_start.store(memory.arena.start().get(), Relaxed);
+        mailbox.arena_len.store(memory.arena.len(), Relaxed);
+        // A device whose warden is killed is killed too.
+        let status = Arc::new(AtomicI32::new(libc::SIGKILL));
+        let child = Child::spawn(memory, file, folder, &status).map_err(|error| {
+            Error::unavailable(format!("cannot start the emulated device's process: {error}"))
+        })?;
+        Ok(Self {
+            memory: Arc::clone(memory),
+            child: Mutex::new(Some(child)),
+            status,
+            control: Mutex::default(),
+            lanes: Mutex::new(Lanes { idle: Vec::new(), opened: 1, waiters: 0 }),
+            lane_returned: Condvar::new(),
+            shifts: RwLock::default(),
+        })
+    }
+
+    pub fn stop(&self) {
+        if let Some(child) = lock(&self.child).take() {
+            child.kill();
+        }
+    }
+
+    #[inline]
+    pub fn launch(&self, launch: &Launch<'_>) -> Result<(), Failure> {
+        if launch.arguments.len() > WORDS {
+            return Err(Error::unsupported(format!("a region with more than {WORDS} maps")).into());
+        }
+        if self.memory.mailbox().crash().is_some() {
+            return Err(
+                Error::unavailable("the device has stopped at a fault in another region").into()
+            );
+        }
+        let entry = launch.entry.get().wrapping_add(self.shift_of(launch.entry)?);
+        let message = Message::Launch { entry, geometry: launch.geometry };
+        let number = self.take_lane()?;
+        crate::stdio::flush_stdout();
+        // SAFETY: the lane is ours until it is given back.
+        let replied =
+            unsafe { exchange(self.lane(number), message, bytemuck::cast_slice(launch.arguments)) };
+        let outcome = replied.map(drop).ok_or_else(|| self.failure());
+        let mut lanes = lock(&self.lanes);
+        lanes.idle.push(number);
+        if lanes.waiters > 0 {
+            self.lane_returned.notify_one();
+        }
+        outcome
+    }
+
+    #[inline]
+    fn lane(&self, number: usize) -> &Lane {
+        &self.memory.mailbox().lanes[number]
+    }
+
+    #[inline]
+    fn take_lane(&self) -> Result<usize> {
+        let mut lanes = lock(&self.lanes);
+        loop {
+            if let Some(number) = lanes.idle.pop() {
+                return Ok(number);
+            }
+            if lanes.opened < LANES {
+                self.request(Message::Serve(lanes.opened), &[])?;
+                lanes.opened += 1;
+                return Ok(lanes.opened - 1);
+            }
+            lanes.waiters += 1;
+            lanes = self.lane_returned.wait(lanes).unwrap_or_else(PoisonError::into_inner);
+            lanes.waiters -= 1;
+        }
+    }
+
+    /// What to add to the host addresses of the module that holds `address`.
+    #[inline]
+    pub fn shift_of(&self, address: HostAddr) -> Result<usize> {
+        let shifts = self.shifts.read().unwrap_or_else(PoisonError::into_inner);
+        let known =
+            shifts.iter().find(|(extent, _)| extent.contains(address)).map(|&(_, shift)| shift);
+        drop(shifts);
+        known.map_or_else(|| self.load(address), Ok)
+    }
+
+    #[cold]
+    fn load(&self, address: HostAddr) -> Result<usize> {
+        let Some(module) = Module::containing(address) else {
+            return Err(Error::invalid(format!(
+                "the region's code at {address} is in no file of the program"
+            )));
+        };
+        // The device keeps it for good, so nothing else may take its place here.
+        Library::pin(&module.name);
+        let path = module.path().unwrap_or_default();
+        let names = [module.name.to_bytes_with_nul(), path.to_bytes_with_nul()].concat();
+        let bias = self.request(Message::Load, &names).map_err(|error| {
+            Error::unavailable(format!(
+                "the device cannot load {}: {error}",
+                module.shown_name().display()
+            ))
+        })?;
+        let shift = bias.wrapping_sub(module.bias);
+        self.shifts.write().unwrap_or_else(PoisonError::into_inner).push((module.extent, shift));
+        Ok(shift)
+    }
+
+    pub fn share(&self, pages: DeviceRange, initialized: usize, offset: usize) -> Result<()> {
+        self.request(Message::Share { pages, initialized, offset }, &[]).map(drop)
+    }
+
+    pub fn protect(&self, changes: &[(DeviceRange, Protection)]) -> Result<()> {
+        let triple = |&(pages, how): &(DeviceRange, Protection)| {
+            [pages.start().get(), pages.len(), how as usize]
+        };
+        changes.chunks(WORDS / 3).try_for_each(|batch| {
+            let words: Vec<_> = batch.iter().map(triple).collect();
+            self.request(Message::Protect, bytemuck::cast_slice(&words)).map(drop)
+        })
+    }
+
+    fn request(&self, message: Message, bytes: &[u8]) -> Result<usize> {
+        let _turn = lock(&self.control);
+        // SAFETY: the mutex makes the lane ours.
+        match unsafe { exchange(self.lane(0), message, bytes) } {
+            Some(&Letter { message: Message::Done(value), .. }) => Ok(value),
+            Some(refusal) => Err(Error::unavailable(String::from_utf8_lossy(refusal.bytes()))),
+            None => Err(match self.failure() {
+                Failure::Other(_) => Error::unavailable(format!(
+                    "the device's process, which is the program's executable started again, has ended ({})",
+                    self.exit_status()
+                )),
+                failure => failure.into_error(),
+            }),
+        }
+    }
+
+    fn exit_status(&self) -> ExitStatus {
+        ExitStatus::from_raw(self.status.load(SeqCst))
+    }
+
+    #[cold]
+    fn failure(&self) -> Failure {
+        if let Some(crash) = self.memory.mailbox().crash() {
+            return explain(crash);
+        }
+        let status = self.exit_status();
+        if let Some(status) = status.code() {
+            return Error::from(ErrorKind::DeviceExit { status }).into();
+        }
+        let mut reason = format!("the device's process was killed ({status})");
+        if status.signal() == Some(libc::SIGSEGV) {
+            reason += "; one of a region's threads may have overflowed its stack, which OMP_STACKSIZE sets";
+        }
+        Failure::Crashed { reason, fault: None }
+    }
+}
+
+/// Sends a request and waits for the reply. `None` if the device has stopped.
+///
+/// # Safety
+/// No other thread uses the lane for as long as the reply is read.
+#[inline]
+unsafe fn exchange<'a>(lane: &'a Lane, message: Message, bytes: &[u8]) -> Option<&'a Letter> {
+    // A new lane may not be served yet.
+    if lane.signal.wait_while(Turn::Device) == Turn::Nobody {
+        return None;
+    }
+    // SAFETY: it is the host's turn.
+    unsafe { lane.letter() }.write(message, bytes);
+    if lane.signal.pass_to(Turn::Device) == Turn::Nobody {
+        lane.signal.pass_to(Turn::Nobody);
+    }
+    // SAFETY: as above.
+    (lane.signal.wait_while(Turn::Device) == Turn::Host).then(|| &*unsafe { lane.letter() })
+}
+
+fn explain(crash: &Crash) -> Failure {
+    let modules = loader::collect(|module| (module_id(module), module.bias));
+    let on_host = crash.frames[..crash.depth].iter().map(|frame| {
+        let module = modules.iter().find(|(id, _)| *id == frame.module);
+        module.map_or(0, |(_, bias)| bias.wrapping_add(frame.offset))
+    });
+    let fault = Fault { frames: on_host.collect(), access: crash.access, launched_at: None };
+    let reason = match crash.cause {
+        Cause::BadAddress(address) => return Failure::BadAddress { address, fault },
+        Cause::PoisonedPointer => return Failure::PoisonedPointer { fault },
+        Cause::WildPointer => "device code followed a pointer that holds no address",
+        Cause::StackOverflow => "device code overflowed its stack",
+        Cause::Signal(libc::SIGABRT) => "device code called `abort`",
+        Cause::Signal(libc::SIGFPE) => {
+            "device code raised an arithmetic fault, as a division by zero does"
+        }
+        Cause::Signal(_) => "device code ran an illegal instruction, as a trap is",
+    };
+    Failure::Crashed { reason: reason.to_owned(), fault: Some(fault) }
+}

@@ -1,0 +1,245 @@
+//! The device process. It takes over before the program's `main`, and serves the mailbox.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustix::mm::{Advice, MapFlags, MprotectFlags, ProtFlags, madvise, mmap, mprotect};
+use rustix::process::{Resource, getrlimit};
+
+use super::mailbox::{Lane, Letter, Mailbox, Message, Protection};
+use super::memory::{ARENA_OFFSET, Mapping, map_arena};
+use super::openmp::Initial;
+use super::signal::Turn;
+use super::spawn::{DEVICE_NAME, MEMORY_FD, STDERR_FD, STDOUT_FD};
+use super::trap;
+use crate::address::{DeviceAddr, DeviceRange};
+use crate::arch::PAGE;
+use crate::event::Geometry;
+use crate::libgomp::Outlined;
+use crate::loader::Library;
+
+/// A region gets the stack that `ulimit -s` gives the host, within these bounds.
+const STACK_SIZES: (u64, u64) = (8 << 20, 256 << 20);
+
+// SAFETY: the host passes this descriptor, and the device never closes it.
+const MEMORY: BorrowedFd<'static> = unsafe { BorrowedFd::borrow_raw(MEMORY_FD) };
+
+static MAILBOX: OnceLock<&'static Mailbox> = OnceLock::new();
+
+unsafe extern "C" {
+    static program_invocation_name: *const c_char;
+}
+
+pub(super) fn mailbox() -> Option<&'static Mailbox> {
+    MAILBOX.get().copied()
+}
+
+/// The number of the device that this process is. `None` on the host.
+#[inline]
+pub(crate) fn device_number() -> Option<usize> {
+    mailbox().map(|mailbox| mailbox.number.load(Relaxed))
+}
+
+/// Never returns in a device process that is not yet serving.
+pub(crate) fn serve_if_device() {
+    // SAFETY: the C library sets this to `argv[0]` before any constructor runs.
+    let name = unsafe { CStr::from_ptr(program_invocation_name) };
+    if name != DEVICE_NAME || mailbox().is_some() {
+        return;
+    }
+    match prepare() {
+        Ok(mailbox) => serve(&mailbox.lanes[0]),
+        Err(error) => eprintln!("offmap: the device's process cannot start: {error}"),
+    }
+    // SAFETY: the program's `main` must not run.
+    unsafe { libc::_exit(1) }
+}
+
+fn prepare() -> io::Result<&'static Mailbox> {
+    direct_output([STDOUT_FD, STDERR_FD]);
+    close_inherited()?;
+    let _ = rustix::thread::set_name(DEVICE_NAME);
+    let mapping = Box::leak(Box::new(Mapping::anywhere(MEMORY, ARENA_OFFSET)?));
+    // SAFETY: the file starts with the mailbox, and the mapping is never dropped.
+    let mailbox: &Mailbox = MAILBOX.get_or_init(|| unsafe { mapping.start.cast().as_ref() });
+    let start = DeviceAddr::new(mailbox.arena_start.load(Relaxed));
+    map_arena(
+        MEMORY,
+        DeviceRange::new(start, mailbox.arena_len.load(Relaxed)),
+        ProtFlags::empty(),
+    )?;
+    // SAFETY: this concerns only who may attach a debugger, which stays this user alone.
+    unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
+    trap::install();
+    Ok(mailbox)
+}
+
+fn direct_output([stdout, stderr]: [c_int; 2]) {
+    crate::stdio::flush_all();
+    // SAFETY: both are open, and nothing owns the standard descriptors.
+    unsafe {
+        libc::dup2(stdout, libc::STDOUT_FILENO);
+        libc::dup2(stderr, libc::STDERR_FILENO);
+    }
+}
+
+/// A pipe or a socket of the program's must not stay open through us.
+fn close_inherited() -> io::Result<()> {
+    let names =
+        std::fs::read_dir("/proc/self/fd")?.filter_map(|entry| Some(entry.ok()?.file_name()));
+    let open: Vec<c_int> = names.filter_map(|name| name.to_str()?.parse().ok()).collect();
+    for fd in open.into_iter().filter(|&fd| fd > STDERR_FD) {
+        // SAFETY: no code that will run here owns one.
+        unsafe { libc::close(fd) };
+    }
+    Ok(())
+}
+
+fn serve(lane: &'static Lane) {
+    trap::adopt_thread(lane);
+    let mut openmp = None;
+    while lane.signal.pass_to(Turn::Host) != Turn::Nobody
+        && lane.signal.wait_while(Turn::Host) == Turn::Device
+    {
+        // SAFETY: it is the device's turn, and this thread alone serves the lane.
+        let letter = unsafe { lane.letter() };
+        if let Message::Launch { entry, geometry } = letter.message {
+            // SAFETY: the host has translated the address of a region's function.
+            unsafe { launch(entry, letter.words(), geometry, &mut openmp) };
+            continue;
+        }
+        // SAFETY: the host asks only for what is its own to change.
+        match unsafe { obey(letter) } {
+            Ok(value) => letter.write(Message::Done(value), &[]),
+            Err(error) => letter.write(Message::Refused, error.to_string().as_bytes()),
+        }
+    }
+    // Another thread has crashed, and the host must go on hearing so.
+    lane.signal.pass_to(Turn::Nobody);
+    loop {
+        std::thread::park();
+    }
+}
+
+/// # Safety
+/// `entry` is the address of a region's function, and `words` are its arguments.
+unsafe fn launch(
+    entry: usize,
+    words: &mut [usize],
+    geometry: Geometry,
+    openmp: &mut Option<Initial>,
+) {
+    let mut call = || {
+        // SAFETY: the caller vouches for both.
+        unsafe { std::mem::transmute::<usize, Outlined>(entry)(words.as_mut_ptr().cast()) }
+    };
+    if openmp.is_none() && matches!(geometry, Geometry::OpenMp { .. }) {
+        *openmp = Initial::capture();
+    }
+    match (geometry, openmp) {
+        (Geometry::OpenMp { thread_limit, .. }, Some(initial)) => initial.run(thread_limit, call),
+        _ => call(),
+    }
+    crate::stdio::flush_stdout();
+}
+
+/// # Safety
+/// The letter is from the host.
+unsafe fn obey(letter: &mut Letter) -> io::Result<usize> {
+    // SAFETY: the host names only modules that it has loaded itself, and pages that it manages.
+    unsafe {
+        match letter.message {
+            Message::Serve(number) => start_thread(number)?,
+            Message::Load => return load(letter.bytes()).map(Library::bias),
+            Message::Share { pages, initialized, offset } => share(pages, initialized, offset)?,
+            Message::Protect => {
+                letter.words().as_chunks().0.iter().try_for_each(|&change| protect(change))?
+            }
+            other => unreachable!("{other:?} is no request"),
+        }
+    }
+    Ok(0)
+}
+
+fn start_thread(lane: usize) -> io::Result<()> {
+    let (least, most) = STACK_SIZES;
+    let stack_size = getrlimit(Resource::Stack).current.unwrap_or(most).clamp(least, most);
+    let lane = &mailbox().expect("the device is serving").lanes[lane];
+    let builder = std::thread::Builder::new().name("offmap-region".to_owned());
+    builder.stack_size(stack_size as usize).spawn(|| serve(lane)).map(drop)
+}
+
+/// # Safety
+/// The module's constructors may run.
+unsafe fn load(names: &[u8]) -> io::Result<Library> {
+    let name = CStr::from_bytes_until_nul(names).map_err(io::Error::other)?;
+    let path =
+        CStr::from_bytes_until_nul(&names[name.count_bytes() + 1..]).map_err(io::Error::other)?;
+    // Two relative names can be equal and mean different files.
+    if let Some(library) =
+        Library::pin(if name.to_bytes().starts_with(b"/") || path.is_empty() || name.is_empty() {
+            name
+        } else {
+            path
+        })
+    {
+        return Ok(library);
+    }
+    if path.is_empty() {
+        return Err(io::Error::other(
+            "its file was deleted or replaced after the program loaded it",
+        ));
+    }
+    // The host has shown what its constructors print.
+    let null = File::options().write(true).open("/dev/null")?;
+    direct_output([null.as_raw_fd(); 2]);
+    // SAFETY: the caller accepts the constructors.
+    let library = unsafe { Library::open(path) };
+    direct_output([STDOUT_FD, STDERR_FD]);
+    library.map_err(io::Error::other)
+}
+
+/// # Safety
+/// `pages` are writable pages of a module, which no other thread is writing.
+unsafe fn share(pages: DeviceRange, initialized: usize, offset: usize) -> io::Result<()> {
+    let start = std::ptr::with_exposed_provenance_mut::<u8>(pages.start().get());
+    // Pages of zeros that nothing has touched need no copy, and a static array may have millions.
+    let mut resident = vec![0; pages.len() / PAGE];
+    // SAFETY: the pages are mapped, and the vector has a byte for each.
+    if unsafe { libc::mincore(start.cast(), pages.len(), resident.as_mut_ptr()) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    for at in (0..pages.len())
+        .step_by(PAGE)
+        .filter(|at| *at < initialized || resident[at / PAGE] & 1 != 0)
+    {
+        // SAFETY: the page is readable.
+        let page = unsafe { std::slice::from_raw_parts(start.add(at), PAGE) };
+        rustix::io::pwrite(MEMORY, page, (offset + at) as u64)?;
+    }
+    let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
+    // SAFETY: the new pages have the contents of the old.
+    unsafe { mmap(start.cast(), pages.len(), access, flags, MEMORY, offset as u64) }?;
+    Ok(())
+}
+
+/// # Safety
+/// The pages lie in the arena.
+unsafe fn protect([start, len, protection]: [usize; 3]) -> io::Result<()> {
+    let start = std::ptr::with_exposed_provenance_mut(start);
+    let is_closed = protection == Protection::Closed as usize;
+    let access =
+        if is_closed { MprotectFlags::empty() } else { MprotectFlags::READ | MprotectFlags::WRITE };
+    // SAFETY: only regions use the arena. Mapping its pages at once merely saves them faults.
+    unsafe {
+        mprotect(start, len, access)?;
+        if protection == Protection::Fresh as usize {
+            let _ = madvise(start, len, Advice::LinuxPopulateRead);
+        }
+    }
+    Ok(())
+}

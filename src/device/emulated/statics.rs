@@ -1,0 +1,149 @@
+//! The device's copies of static variables.
+//!
+//! Region code uses a static's own symbol, so its device copy has to be its twin: the same variable
+//! in the device process. The device moves a module's writable pages into the shared file when one
+//! of them is first needed, and the host then copies to twins as to any device memory.
+
+#![forbid(unsafe_code)]
+
+use std::sync::Arc;
+
+use super::memory::{Memory, Twins};
+use super::module::{Module, Writable};
+use super::process::Process;
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::arch::PAGE;
+use crate::device::Home;
+use crate::error::Result;
+use crate::loader::{self, Library};
+
+const UNLISTED: &str = "this program's compiler was built without offloading, and records no list \
+    of `declare target` and `acc declare` variables. A map of such a variable copies it here, \
+    though it would not on a GPU, and a static variable that was never mapped counts as present";
+
+const REMEMBERED_CALLS: usize = 251;
+
+pub(super) struct Statics {
+    memory: Arc<Memory>,
+    process: Arc<Process>,
+    note: fn(&str),
+    /// Code that has been here before. Only new code can have come with new modules.
+    calls: Box<[HostAddr; REMEMBERED_CALLS]>,
+    generation: Option<u64>,
+    modules: Vec<Module>,
+    /// In order of address.
+    segments: Vec<Segment>,
+    is_unlisted: bool,
+    has_noted: bool,
+}
+
+struct Segment {
+    writable: Writable,
+    /// What to add to a host address, once the device has shared these pages.
+    shift: Option<usize>,
+}
+
+pub(super) struct Declared {
+    pub host: HostRange,
+    /// `None` for a constant.
+    pub twin: Option<DeviceAddr>,
+}
+
+impl Statics {
+    pub fn new(memory: &Arc<Memory>, process: &Arc<Process>, note: fn(&str)) -> Self {
+        Self {
+            memory: Arc::clone(memory),
+            process: Arc::clone(process),
+            note,
+            calls: Box::new([HostAddr::NULL; _]),
+            generation: None,
+            modules: Vec::new(),
+            segments: Vec::new(),
+            is_unlisted: false,
+            has_noted: false,
+        }
+    }
+
+    #[inline]
+    pub fn has_seen(&self, code: HostAddr) -> bool {
+        self.calls[code.get() % REMEMBERED_CALLS] == code
+    }
+
+    /// The declared variables of the modules that were loaded since the last call.
+    pub fn discover(&mut self, code: HostAddr) -> Result<Vec<Declared>> {
+        self.calls[code.get() % REMEMBERED_CALLS] = code;
+        let generation = Some(loader::generation());
+        if std::mem::replace(&mut self.generation, generation) == generation {
+            return Ok(Vec::new());
+        }
+        let known = std::mem::replace(&mut self.modules, Module::all());
+        self.list_segments();
+        let mut variables = Vec::new();
+        for module in self.modules.iter().filter(|m| !m.writable.is_empty() && !known.contains(m)) {
+            let declarations = module.declarations().unwrap_or_default();
+            // Another library must never take the place of one that the table knows.
+            if !declarations.variables.is_empty() || module.extent.contains(code) {
+                Library::pin(&module.name);
+            }
+            self.is_unlisted |= declarations.is_unlisted;
+            variables.extend(declarations.variables);
+        }
+        variables.into_iter().map(|host| Ok(Declared { host, twin: self.twin(host)? })).collect()
+    }
+
+    fn list_segments(&mut self) {
+        self.segments.retain(|segment| segment.shift.is_some());
+        for &writable in self.modules.iter().flat_map(|module| &module.writable) {
+            if !self.segments.iter().any(|segment| segment.writable == writable) {
+                self.segments.push(Segment { writable, shift: None });
+            }
+        }
+        self.segments.sort_by_key(|segment| segment.writable.range.start());
+    }
+
+    #[inline]
+    pub fn home(&mut self, host: HostRange) -> Result<Option<Home>> {
+        let Some(twin) = self.twin(host)? else { return Ok(None) };
+        if !self.is_unlisted {
+            return Ok(Some(Home::Twin(twin)));
+        }
+        if !std::mem::replace(&mut self.has_noted, true) {
+            (self.note)(UNLISTED);
+        }
+        Ok(Some(Home::MaybeDeclared(twin)))
+    }
+
+    #[inline]
+    fn twin(&mut self, host: HostRange) -> Result<Option<DeviceAddr>> {
+        let after =
+            self.segments.partition_point(|each| each.writable.range.start() <= host.start());
+        let found =
+            after.checked_sub(1).filter(|&at| self.segments[at].writable.range.encloses(host));
+        let Some(at) = found else { return Ok(None) };
+        if self.segments[at].shift.is_none() {
+            self.segments[at].shift = self.share(self.segments[at].writable)?;
+        }
+        Ok(self.segments[at]
+            .shift
+            .map(|shift| DeviceAddr::new(host.start().get().wrapping_add(shift))))
+    }
+
+    /// `None` if the module has been unloaded since it was listed.
+    #[cold]
+    fn share(&self, writable: Writable) -> Result<Option<usize>> {
+        let Writable { range, initialized_end } = writable;
+        if !Module::containing(range.start())
+            .is_some_and(|module| module.writable.contains(&writable))
+        {
+            return Ok(None);
+        }
+        let shift = self.process.shift_of(range.start())?;
+        let start = range.start().get() / PAGE * PAGE;
+        let len = range.end().get().next_multiple_of(PAGE) - start;
+        let device = DeviceRange::new(DeviceAddr::new(start.wrapping_add(shift)), len);
+        let offset = self.memory.reserve_statics(len)?;
+        self.process.share(device, initialized_end.get().saturating_sub(start), offset)?;
+        self.memory.add_twins(Twins { device, offset, has_own_addresses: shift != 0 });
+        Ok(Some(shift))
+    }
+}

@@ -1,0 +1,53 @@
+//! The program's own libgomp, which keeps host OpenMP: threads, tasks, teams and their settings.
+//!
+//! It is found among the loaded modules, and never linked: a program that has none gets none.
+
+use std::ffi::{CStr, c_int, c_uint, c_void};
+use std::sync::OnceLock;
+
+use crate::loader::Library;
+
+macro_rules! functions {
+    ($($field:ident = $name:literal: fn($($argument:ty),*) $(-> $result:ty)?;)*) => {
+        pub(crate) struct Libgomp {
+            pub library: Library,
+            $(pub $field: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
+        }
+
+        impl Libgomp {
+            fn find() -> Option<Self> {
+                let library = Library::find("libgomp.so").or_else(|| Library::find("libgomp-"))?;
+                $(let $field: &CStr = $name;)*
+                // SAFETY: the types are those of libgomp's ABI, which never changes a symbol.
+                Some(unsafe { Self { library, $($field: library.function($field)?,)* } })
+            }
+        }
+    };
+}
+
+pub(crate) type Outlined = unsafe extern "C" fn(*mut c_void);
+
+functions! {
+    teams = c"GOMP_teams4": fn(c_uint, c_uint, c_uint, bool) -> bool;
+    barrier = c"GOMP_barrier": fn();
+    task = c"GOMP_task": fn(Outlined, *mut c_void, usize, i64, i64, bool, c_uint, usize, c_int, usize);
+    target = c"GOMP_target_ext": fn(c_int, usize, usize, usize, usize, usize, c_uint, usize, usize);
+    default_device = c"omp_get_default_device": fn() -> c_int;
+    set_default_device = c"omp_set_default_device": fn(c_int);
+    max_threads = c"omp_get_max_threads": fn() -> c_int;
+    set_max_threads = c"omp_set_num_threads": fn(c_int);
+    dynamic = c"omp_get_dynamic": fn() -> c_int;
+    set_dynamic = c"omp_set_dynamic": fn(c_int);
+    max_active_levels = c"omp_get_max_active_levels": fn() -> c_int;
+    set_max_active_levels = c"omp_set_max_active_levels": fn(c_int);
+    schedule = c"omp_get_schedule": fn(*mut c_uint, *mut c_int);
+    set_schedule = c"omp_set_schedule": fn(c_uint, c_int);
+    thread_limit = c"omp_get_thread_limit": fn() -> c_int;
+}
+
+/// `None` while the program has loaded no libgomp of GCC 12 or later.
+#[inline]
+pub(crate) fn get() -> Option<&'static Libgomp> {
+    static FOUND: OnceLock<Libgomp> = OnceLock::new();
+    FOUND.get().or_else(|| Libgomp::find().map(|found| FOUND.get_or_init(|| found)))
+}
