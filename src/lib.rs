@@ -27,6 +27,9 @@ mod profile;
 mod report;
 mod source;
 
+#[cfg(feature = "capi")]
+mod abi;
+
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;

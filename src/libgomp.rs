@@ -5,6 +5,7 @@
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
+use crate::address::HostAddr;
 use crate::loader::Library;
 
 macro_rules! functions {
@@ -30,8 +31,12 @@ pub(crate) type Outlined = unsafe extern "C" fn(*mut c_void);
 functions! {
     teams = c"GOMP_teams4": fn(c_uint, c_uint, c_uint, bool) -> bool;
     barrier = c"GOMP_barrier": fn();
-    task = c"GOMP_task": fn(Outlined, *mut c_void, usize, i64, i64, bool, c_uint, usize, c_int, usize);
-    target = c"GOMP_target_ext": fn(c_int, usize, usize, usize, usize, usize, c_uint, usize, usize);
+    task = c"GOMP_task": fn(Outlined, *mut c_void, usize, i64, i64, bool, c_uint, *const usize, c_int, usize);
+    target = c"GOMP_target_ext": fn(
+        c_int, HostAddr, usize, *mut usize, *const usize, *const u16, c_uint, *const usize, *const usize
+    );
+    initial_device = c"omp_get_initial_device": fn() -> c_int;
+    pause_resource = c"omp_pause_resource": fn(c_int, c_int) -> c_int;
     default_device = c"omp_get_default_device": fn() -> c_int;
     set_default_device = c"omp_set_default_device": fn(c_int);
     max_threads = c"omp_get_max_threads": fn() -> c_int;

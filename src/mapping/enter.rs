@@ -139,6 +139,7 @@ impl Entry<'_> {
                 self.pass_on(value.get(), storage);
                 at.get()
             }
+            (Clause::UseDevice { .. }, Found::Outside(device)) => device.get(),
             (Clause::UseDevice { address, presence }, _) => self.use_device(address, presence),
             (Clause::Value(value), _) => self.pass_on(value, storage),
             _ => 0,

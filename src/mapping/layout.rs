@@ -66,6 +66,12 @@ impl Layout {
                     let slot = Data { role: Role::Descriptor, ..slot.copy_in(Copying::WithBlock) };
                     self.survey_data(table, slot, storage)?
                 }
+                Clause::UseDevice { address, presence: Presence::Required }
+                    if !address.is_null() && table.pointed_to(address).is_none() =>
+                {
+                    let first_byte = Data::new(HostRange::new(address, 1), 1);
+                    self.survey_data(table, first_byte.presence(Presence::Required), storage)?
+                }
                 _ => Found::Nothing,
             };
             self.found.push(found);

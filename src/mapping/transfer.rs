@@ -39,6 +39,13 @@ impl Table {
                 Found::Nothing => {}
             }
         }
+        for clause in request.clauses {
+            if let Clause::Redirect { pointer, .. } = *clause
+                && !pointer.value.is_null()
+            {
+                self.redirect(pointer, false, request, plan);
+            }
+        }
         Ok(())
     }
 

@@ -108,7 +108,16 @@ impl Context {
         if len == 0 {
             return Ok(());
         }
-        self.routine(construct, |Planner { table, plan, .. }| {
+        self.routine(construct, |Planner { table, plan, supply, .. }| {
+            if let Step::Upload { host, .. } | Step::Download { host, .. } = step
+                && supply.is_device_address(host.start())
+            {
+                let reason = format!(
+                    "{} is given as the host's side of a copy, but is a device address",
+                    host.start()
+                );
+                return Err(Error::invalid(reason));
+            }
             starts
                 .iter()
                 .try_for_each(|&start| check_bounds(DeviceRange::new(start, len), table))?;

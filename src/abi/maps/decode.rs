@@ -1,0 +1,262 @@
+//! Turns the entries of a map list into clauses. It reads memory only through what it is given.
+
+#![forbid(unsafe_code)]
+
+use super::Clauses;
+use super::kind::{Kind, Modifier, Motion};
+use crate::abi::export::host_range;
+use crate::address::{DeviceAddr, HostAddr};
+use crate::construct::{Construct, ConstructKind, Model};
+use crate::error::{Error, Result};
+use crate::mapping::{Clause, Copying, Data, Pointer, Presence, Role};
+
+/// No type is aligned more strictly than this, as a power of two.
+const LARGEST_ALIGNMENT: u8 = 28;
+/// What an entry that asks for nothing becomes, where it has to keep its place.
+const NOTHING: Clause = Clause::Value(0);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Entry {
+    pub address: HostAddr,
+    /// For a pointer this is its bias, and for a structure the number of its members.
+    pub size: usize,
+    pub kind: Kind,
+    pub align_log2: u8,
+}
+
+pub(super) trait Entries {
+    fn get(&self, index: usize) -> Option<Entry>;
+
+    /// The entry whose address is stored at `slot`, if that lies in the list itself.
+    fn index_of_slot(&self, slot: HostAddr) -> Option<usize>;
+}
+
+impl Entry {
+    #[inline]
+    pub fn align(self) -> usize {
+        1 << self.align_log2.min(LARGEST_ALIGNMENT)
+    }
+
+    #[inline]
+    fn data(self) -> Result<Data> {
+        Ok(Data::new(host_range(self.address, self.size)?, self.align()))
+    }
+
+    fn empty(self) -> Result<Data> {
+        Self { size: 0, ..self }.data()
+    }
+
+    #[cold]
+    fn unknown(self) -> Error {
+        Error::unsupported(format!("the map kind {:#04x} on this directive", self.kind.0))
+    }
+}
+
+/// Entries and regions get one clause for each entry. Exits and updates get only what they act on.
+#[inline]
+pub(super) fn decode(
+    entries: &impl Entries,
+    construct: &Construct,
+    read: impl Fn(HostAddr) -> HostAddr,
+    clauses: &mut Clauses,
+) -> Result<()> {
+    let mut decoder =
+        Decoder { entries, kind: construct.kind, model: construct.model, read, members_end: 0 };
+    let mut index = 0;
+    while let Some(entry) = entries.get(index) {
+        let clause = match construct.kind {
+            // An optional argument that is absent, or an array that is not allocated.
+            ConstructKind::ExitData | ConstructKind::Update if entry.address.is_null() => None,
+            ConstructKind::ExitData => decoder.leaving(entry)?,
+            ConstructKind::Update => decoder.updating(index, entry)?,
+            _ if entry.address.is_null() => Some(NOTHING),
+            _ => Some(decoder.entering(index, entry)?),
+        };
+        if let Some(clause) = clause {
+            clauses.push(clause);
+        }
+        index += 1;
+    }
+    Ok(())
+}
+
+struct Decoder<'a, E, R> {
+    entries: &'a E,
+    kind: ConstructKind,
+    model: Model,
+    read: R,
+    /// The index after the members of the last structure.
+    members_end: usize,
+}
+
+impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
+    #[inline]
+    fn entering(&mut self, index: usize, entry: Entry) -> Result<Clause> {
+        let Some(Motion { modifier, copy_in, copy_out }) = entry.kind.motion() else {
+            return self.entering_special(index, entry);
+        };
+        let presence = match modifier {
+            Modifier::AlwaysPresent => Presence::Required,
+            Modifier::Implicit => Presence::Implicit,
+            Modifier::Force if self.kind != ConstructKind::EnterData => Presence::Forced,
+            _ => Presence::Any,
+        };
+        Ok(entry.data()?.copy_in(copy_in).copy_out(copy_out).presence(presence).into())
+    }
+
+    fn entering_special(&mut self, index: usize, entry: Entry) -> Result<Clause> {
+        let Entry { address, size, kind, .. } = entry;
+        let previous =
+            index.checked_sub(1).and_then(|index| self.entries.get(index)).map(|entry| entry.kind);
+        let next = self.entries.get(index + 1).map(|entry| entry.kind);
+        Ok(match kind {
+            Kind::PRESENT => entry.data()?.presence(Presence::Required).into(),
+            Kind::NO_CREATE => entry.data()?.presence(Presence::Optional).into(),
+            Kind::EMPTY_SECTION => entry.empty()?.presence(Presence::OrNull).into(),
+            Kind::DESCRIPTOR => self.descriptor(index, entry)?.into(),
+            Kind::STRUCT | Kind::UNORDERED_STRUCT => {
+                let last = index.checked_add(size).filter(|&last| self.entries.get(last).is_some());
+                let last = last.ok_or_else(|| {
+                    Error::invalid("a structure has more members than its map list")
+                })?;
+                self.members_end = last + 1;
+                Clause::Members { base: address, count: size, align: entry.align() }
+            }
+            // Fortran names the array, and then the pointer to it.
+            Kind::DEVICEPTR if next == Some(Kind::POINTER) => Clause::Value(address.get()),
+            Kind::DEVICEPTR => self.device_pointer(address)?,
+            Kind::POINTER if previous == Some(Kind::DEVICEPTR) => self.device_pointer(address)?,
+            Kind::POINTER | Kind::POINTER_TO_EMPTY | Kind::ALWAYS_POINTER => Clause::Redirect {
+                pointer: self.pointer(entry),
+                even_if_null: kind == Kind::ALWAYS_POINTER,
+            },
+            Kind::ATTACH | Kind::ATTACH_EMPTY => match self.entries.index_of_slot(address) {
+                Some(holder) if previous == Some(Kind::FIRSTPRIVATE) => {
+                    self.private_link(holder, size, index - 1)?
+                }
+                _ => Clause::Attach {
+                    pointer: self.pointer(entry),
+                    optional: kind == Kind::ATTACH_EMPTY,
+                },
+            },
+            Kind::FIRSTPRIVATE => {
+                Clause::Private { range: entry.data()?.range, align: entry.align() }
+            }
+            Kind::VALUE => Clause::Value(address.get()),
+            Kind::USE_DEVICE_IF_PRESENT => {
+                Clause::UseDevice { address, presence: Presence::Optional }
+            }
+            Kind::USE_DEVICE if self.model == Model::OpenAcc => {
+                Clause::UseDevice { address, presence: Presence::Required }
+            }
+            Kind::USE_DEVICE => Clause::UseDevice { address, presence: Presence::Any },
+            _ => return Err(entry.unknown()),
+        })
+    }
+
+    /// An array's bounds are sent again with the array, so that a new allocation finds its own.
+    fn descriptor(&self, index: usize, entry: Entry) -> Result<Data> {
+        let data = entry.data()?;
+        let base = self.entries.get(index + 1).filter(|next| data.range.contains(next.address));
+        let is_unallocated = base
+            .is_some_and(|base| base.kind == Kind::POINTER && (self.read)(base.address).is_null());
+        let copy_in = if is_unallocated { Copying::WithBlock } else { Copying::Always };
+        // OpenACC's exit does not release it, and a dummy argument's lies in a frame that will end.
+        let is_passing = self.model == Model::OpenAcc
+            && self.kind == ConstructKind::EnterData
+            && index >= self.members_end;
+        let presence = if is_passing { Presence::Untracked } else { Presence::Any };
+        Ok(Data { role: Role::Descriptor, ..data.copy_in(copy_in).presence(presence) })
+    }
+
+    /// A data region maps the pointer variable, for the regions inside it to find.
+    fn device_pointer(&self, slot: HostAddr) -> Result<Clause> {
+        Ok(match self.kind {
+            ConstructKind::Compute => {
+                Clause::DevicePointer { slot, value: DeviceAddr::new((self.read)(slot).get()) }
+            }
+            ConstructKind::EnterData => NOTHING,
+            _ => {
+                let variable = Entry {
+                    address: slot,
+                    size: size_of::<usize>(),
+                    kind: Kind::DEVICEPTR,
+                    align_log2: 3,
+                };
+                variable.data()?.copy_in(Copying::WithBlock).into()
+            }
+        })
+    }
+
+    fn private_link(&self, holder: usize, offset: usize, target: usize) -> Result<Clause> {
+        let has_room = |entry: &Entry| {
+            entry.kind == Kind::FIRSTPRIVATE
+                && !entry.address.is_null()
+                && offset.checked_add(size_of::<usize>()).is_some_and(|end| end <= entry.size)
+        };
+        match self.entries.get(holder).filter(has_room) {
+            Some(_) => Ok(Clause::PrivateLink { holder, offset, target }),
+            None => Err(Error::invalid("a private array's pointer lies outside its descriptor")),
+        }
+    }
+
+    fn pointer(&self, entry: Entry) -> Pointer {
+        Pointer { slot: entry.address, value: (self.read)(entry.address), bias: entry.size }
+    }
+
+    #[inline]
+    fn leaving(&self, entry: Entry) -> Result<Option<Clause>> {
+        if let Some(Motion { modifier, copy_out, .. }) = entry.kind.motion() {
+            let presence = if modifier == Modifier::AlwaysPresent {
+                Presence::Required
+            } else {
+                Presence::Any
+            };
+            let data = entry.data()?.copy_out(copy_out).presence(presence);
+            return Ok(Some(data.finalize(modifier == Modifier::Force).into()));
+        }
+        let detach = |finalize| Clause::Detach { slot: entry.address, finalize };
+        Ok(Some(match entry.kind {
+            Kind::RELEASE => entry.data()?.into(),
+            Kind::DELETE => entry.data()?.finalize(true).into(),
+            Kind::PRESENT => entry.data()?.presence(Presence::Required).into(),
+            Kind::EMPTY_SECTION => entry.empty()?.into(),
+            Kind::DELETE_EMPTY => entry.empty()?.finalize(true).into(),
+            // For an element of an array of pointers, GCC sends the attach again.
+            Kind::DETACH | Kind::ATTACH | Kind::ATTACH_EMPTY => detach(false),
+            Kind::FORCE_DETACH => detach(true),
+            kind if kind == Kind::DESCRIPTOR || kind.is_pointer() || kind.is_struct() => {
+                return Ok(None);
+            }
+            _ => return Err(entry.unknown()),
+        }))
+    }
+
+    #[inline]
+    fn updating(&self, index: usize, entry: Entry) -> Result<Option<Clause>> {
+        if let Some(Motion { modifier, copy_in, copy_out }) = entry.kind.motion() {
+            let is_required = matches!(modifier, Modifier::Force | Modifier::AlwaysPresent);
+            let presence = if is_required { Presence::Required } else { Presence::Any };
+            return Ok(Some(
+                entry.data()?.copy_in(copy_in).copy_out(copy_out).presence(presence).into(),
+            ));
+        }
+        let is_sent = || {
+            let mut earlier =
+                (0..index).rev().filter_map(|index| self.entries.get(index)?.kind.motion());
+            earlier.next().is_some_and(|motion| motion.copy_in != Copying::Never)
+        };
+        match entry.kind {
+            Kind::ALWAYS_POINTER if is_sent() => {
+                Ok(Some(Clause::Redirect { pointer: self.pointer(entry), even_if_null: false }))
+            }
+            kind if kind == Kind::DESCRIPTOR
+                || kind == Kind::EMPTY_SECTION
+                || kind.is_pointer() =>
+            {
+                Ok(None)
+            }
+            _ => Err(entry.unknown()),
+        }
+    }
+}

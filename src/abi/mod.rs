@@ -1,0 +1,21 @@
+//! The C library: GCC's entry points, and the routines of both standards. It converts arguments,
+//! calls the runtime, and turns errors into findings. All global state is here.
+//!
+//! Every exported function trusts its arguments as far as the standards let a runtime trust them.
+//! That is what makes the `unsafe` calls into the runtime sound: the program answers for the host
+//! memory that it names.
+
+#[macro_use]
+mod export;
+
+mod allocator;
+mod constructs;
+mod devices;
+mod findings;
+mod hooks;
+mod host_fault;
+mod lifecycle;
+mod maps;
+mod memory;
+mod openacc;
+mod openmp;

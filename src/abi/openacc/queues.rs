@@ -1,0 +1,130 @@
+//! OpenACC's asynchronous queues.
+
+use std::ffi::c_int;
+
+use super::selection::current;
+use crate::abi::export::Call;
+use crate::abi::findings::{self, settle};
+use crate::construct::{Construct, ConstructKind, Model, QueueId};
+use crate::error::Error;
+use crate::runtime::Context;
+
+/// `acc_async_noval`. In a list of queues to wait for, it means all of them.
+const NO_VALUE: c_int = -1;
+/// `acc_async_sync`.
+pub(in crate::abi) const SYNCHRONOUS: c_int = -2;
+
+/// If the program survives a bad number, the construct is synchronous.
+#[inline]
+pub(in crate::abi) fn queue(number: c_int, construct: &Construct) -> Option<QueueId> {
+    match number {
+        SYNCHRONOUS => None,
+        NO_VALUE => Some(QueueId::DEFAULT),
+        0.. => Some(QueueId(number as u64)),
+        _ => {
+            findings::survive(
+                Error::invalid(format!("{number} is not the number of a queue")),
+                construct,
+                0,
+            );
+            None
+        }
+    }
+}
+
+/// A construct, on the queue with this number.
+#[inline]
+pub(super) fn queued(call: Call, kind: ConstructKind, number: c_int) -> Construct {
+    let construct = call.construct(kind, Model::OpenAcc);
+    construct.on(queue(number, &construct))
+}
+
+/// Obeys a `wait` clause.
+///
+/// # Safety
+/// The call's next `count` arguments are numbers of queues.
+#[inline]
+pub(super) unsafe fn await_listed(
+    context: &Context,
+    construct: &Construct,
+    call: &mut Call,
+    count: c_int,
+) {
+    for _ in 0..count {
+        // SAFETY: the caller vouches for the count.
+        match unsafe { call.next() } {
+            NO_VALUE => order(context, construct, None),
+            number => await_queue(context, construct, number),
+        }
+    }
+}
+
+fn await_queue(context: &Context, construct: &Construct, number: c_int) {
+    if let Some(awaited) = queue(number, construct) {
+        order(context, construct, Some(awaited));
+    }
+}
+
+fn order(context: &Context, construct: &Construct, awaited: Option<QueueId>) {
+    let wait = Construct { kind: ConstructKind::Wait, ..*construct };
+    settle(context.order(&wait, awaited), &wait, context);
+}
+
+fn wait(call: Call, awaited: Option<c_int>, waiter: c_int) {
+    let construct = queued(call, ConstructKind::Wait, waiter);
+    match (current(&construct), awaited) {
+        (Some(context), Some(number)) => await_queue(context, &construct, number),
+        (Some(context), None) => order(context, &construct, None),
+        (None, _) => {}
+    }
+}
+
+fn is_done(construct: &Construct) -> c_int {
+    let test = |context| settle(Context::test(context, construct), construct, context);
+    current(construct).and_then(test).unwrap_or(true).into()
+}
+
+export!(
+    unsafe fn GOACC_wait(call: Call, waiter: c_int, count: c_int) {
+        let (construct, mut call) = (queued(call, ConstructKind::Wait, waiter), call);
+        match current(&construct) {
+            Some(context) if count == 0 => order(context, &construct, None),
+            // SAFETY: the compiler passes that many queues.
+            Some(context) => unsafe { await_listed(context, &construct, &mut call, count) },
+            None => {}
+        }
+    }
+
+    unsafe fn acc_wait(call: Call, awaited: c_int) {
+        wait(call, Some(awaited), SYNCHRONOUS);
+    }
+
+    unsafe fn acc_wait_async(call: Call, awaited: c_int, waiter: c_int) {
+        wait(call, Some(awaited), waiter);
+    }
+
+    unsafe fn acc_wait_all(call: Call) {
+        wait(call, None, SYNCHRONOUS);
+    }
+
+    unsafe fn acc_wait_all_async(call: Call, waiter: c_int) {
+        wait(call, None, waiter);
+    }
+
+    unsafe fn acc_async_wait(call: Call, awaited: c_int) {
+        wait(call, Some(awaited), SYNCHRONOUS);
+    }
+
+    unsafe fn acc_async_wait_all(call: Call) {
+        wait(call, None, SYNCHRONOUS);
+    }
+
+    unsafe fn acc_async_test(call: Call, number: c_int) -> c_int {
+        let construct = queued(call, ConstructKind::Wait, number);
+        if construct.queue.is_some() { is_done(&construct) } else { 1 }
+    }
+
+    unsafe fn acc_async_test_all(call: Call) -> c_int {
+        is_done(&queued(call, ConstructKind::Wait, SYNCHRONOUS))
+    }
+);

@@ -1,0 +1,285 @@
+//! Which device a thread offloads to, and the routines that start, stop and describe devices.
+
+use std::cell::Cell;
+use std::ffi::{CString, c_char, c_int};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use hashbrown::HashSet;
+
+use crate::abi::export::Call;
+use crate::abi::findings::{self, settle};
+use crate::abi::{devices, lifecycle};
+use crate::construct::{Construct, ConstructKind, Model};
+use crate::device::emulated;
+use crate::error::{Departure, Error, Result};
+use crate::runtime::Context;
+
+/// The values of `acc_device_t`.
+mod device_type {
+    use std::ffi::c_int;
+
+    pub const CURRENT: c_int = -1;
+    pub const NONE: c_int = 0;
+    pub const DEFAULT: c_int = 1;
+    pub const HOST: c_int = 2;
+    pub const NOT_HOST: c_int = 4;
+    pub const NVIDIA: c_int = 5;
+    pub const RADEON: c_int = 8;
+}
+
+/// The values of `acc_device_property_t`.
+mod property {
+    use std::ffi::c_int;
+
+    pub const MEMORY: c_int = 1;
+    pub const FREE_MEMORY: c_int = 2;
+    pub const NAME: c_int = 0x10001;
+    pub const VENDOR: c_int = 0x10002;
+    pub const DRIVER: c_int = 0x10003;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::abi) struct Selection {
+    pub is_host: bool,
+    /// The device's number, which is kept while the host is selected.
+    pub number: usize,
+}
+
+thread_local! {
+    static OWN: Cell<Option<Selection>> = const { Cell::new(None) };
+}
+
+/// The last choice of any thread, which a thread starts with.
+static LATEST: Mutex<Option<Selection>> = Mutex::new(None);
+/// Whether a device was used or started since the last shutdown.
+static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
+
+/// What `ACC_DEVICE_TYPE` and `ACC_DEVICE_NUM` ask for.
+fn from_environment(construct: &Construct) -> Selection {
+    static CHOSEN: OnceLock<Result<Selection>> = OnceLock::new();
+    let count = devices::count(construct);
+    let read = || {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let is_host =
+            match variable("ACC_DEVICE_TYPE").map(|name| name.trim().to_lowercase()).as_deref() {
+                None | Some("nvidia" | "nvptx" | "not_host" | "default") => false,
+                Some("host") => true,
+                Some(other) => {
+                    return Err(Error::unavailable(format!(
+                        "ACC_DEVICE_TYPE is `{other}`, and there is no such device"
+                    )));
+                }
+            };
+        let number = variable("ACC_DEVICE_NUM").map_or(Ok(0), |text| {
+            let number = text.trim().parse().ok().filter(|&number| number < count);
+            number.ok_or_else(|| {
+                Error::invalid(format!("ACC_DEVICE_NUM is `{text}`, but {}", numbered(count)))
+            })
+        })?;
+        Ok(Selection { is_host, number })
+    };
+    CHOSEN.get_or_init(read).clone().unwrap_or_else(|error| findings::stop(error, construct, 0))
+}
+
+pub(in crate::abi) fn numbered(count: usize) -> String {
+    match count {
+        0 => "there is no device".to_owned(),
+        1 => "the only device is number 0".to_owned(),
+        _ => format!("the devices are numbered 0 to {}", count - 1),
+    }
+}
+
+/// What the thread would use, which it is not yet bound to.
+pub(in crate::abi) fn selection(construct: &Construct) -> Selection {
+    let latest = || *LATEST.lock().unwrap_or_else(PoisonError::into_inner);
+    OWN.get().or_else(latest).unwrap_or_else(|| from_environment(construct))
+}
+
+/// The thread's device, opened if need be. `None` for the host.
+#[inline]
+pub(in crate::abi) fn current(construct: &Construct) -> Option<&'static Context> {
+    let selection =
+        OWN.get().filter(|_| IS_ACTIVE.load(Relaxed)).unwrap_or_else(|| bind(construct));
+    if selection.is_host { None } else { devices::context(selection.number, construct) }
+}
+
+#[cold]
+fn bind(construct: &Construct) -> Selection {
+    let selection = selection(construct);
+    OWN.set(Some(selection));
+    IS_ACTIVE.store(true, Relaxed);
+    selection
+}
+
+fn select(selection: Selection, construct: &Construct) {
+    OWN.set(Some(selection));
+    *LATEST.lock().unwrap_or_else(PoisonError::into_inner) = Some(selection);
+    current(construct);
+}
+
+/// Whether `kind` means the host. `None` if there is no device of that kind.
+fn resolve(kind: c_int, construct: &Construct) -> Result<Option<bool>> {
+    Ok(match kind {
+        device_type::CURRENT => Some(selection(construct).is_host),
+        device_type::DEFAULT => Some(from_environment(construct).is_host),
+        device_type::HOST => Some(true),
+        device_type::NOT_HOST | device_type::NVIDIA => Some(false),
+        device_type::NONE | device_type::RADEON => None,
+        _ => return Err(Error::invalid(format!("{kind} is no device type"))),
+    })
+}
+
+/// As [`resolve`], for a routine that needs such a device.
+fn require(kind: c_int, construct: &Construct) -> Option<bool> {
+    let absent = || {
+        Error::unavailable("there is no device of this type: offmap answers to `acc_device_nvidia`")
+    };
+    let resolved = resolve(kind, construct).and_then(|found| found.ok_or_else(absent));
+    resolved.map_err(|error| findings::report(error, construct, 0)).ok()
+}
+
+fn count_of(is_host: bool, construct: &Construct) -> usize {
+    if is_host { 1 } else { devices::count(construct) }
+}
+
+fn routine(call: Call) -> Construct {
+    call.construct(ConstructKind::Routine, Model::OpenAcc)
+}
+
+/// The device that a property is asked of. The inner `None` is the host.
+fn described(
+    number: c_int,
+    kind: c_int,
+    construct: &Construct,
+) -> Option<Option<&'static Context>> {
+    let is_host =
+        resolve(kind, construct).map_err(|error| findings::report(error, construct, 0)).ok()??;
+    let number =
+        usize::try_from(number).ok().filter(|&number| number < count_of(is_host, construct))?;
+    Some(if is_host { None } else { devices::context(number, construct) })
+}
+
+/// C keeps the pointer, so each text is stored once, for good.
+pub(in crate::abi) fn lasting(text: &str) -> *const c_char {
+    static TEXTS: Mutex<Option<HashSet<CString>>> = Mutex::new(None);
+    let mut texts = TEXTS.lock().unwrap_or_else(PoisonError::into_inner);
+    texts.get_or_insert_default().get_or_insert(CString::new(text).unwrap_or_default()).as_ptr()
+}
+
+export!(
+    unsafe fn acc_init(call: Call, kind: c_int) {
+        let construct = routine(call);
+        let Some(is_host) = require(kind, &construct) else { return };
+        if IS_ACTIVE.load(Relaxed) {
+            findings::survive(
+                Departure::Rejected { reason: "a device is started already" },
+                &construct,
+                0,
+            );
+        }
+        select(Selection { is_host, ..selection(&construct) }, &construct);
+    }
+
+    unsafe fn acc_shutdown(call: Call, kind: c_int) {
+        let construct = routine(call);
+        let Some(is_host) = require(kind, &construct) else { return };
+        if !IS_ACTIVE.swap(false, Relaxed) {
+            let reason = "no device is started, so there is nothing to shut down";
+            findings::survive(Departure::Rejected { reason }, &construct, 0);
+        }
+        if crate::abi::constructs::is_in_data_region() {
+            let error = Error::invalid("a device cannot be shut down inside a data region");
+            return findings::report(error, &construct, 0);
+        }
+        for context in devices::open_contexts().filter(|_| !is_host) {
+            settle(context.reset(&construct), &construct, context);
+        }
+        OWN.set(None);
+        *LATEST.lock().unwrap_or_else(PoisonError::into_inner) = None;
+    }
+
+    unsafe fn acc_get_num_devices(call: Call, kind: c_int) -> c_int {
+        let construct = routine(call);
+        let resolved =
+            resolve(kind, &construct).map_err(|error| findings::report(error, &construct, 0));
+        resolved.ok().flatten().map_or(0, |is_host| count_of(is_host, &construct) as c_int)
+    }
+
+    unsafe fn acc_set_device_type(call: Call, kind: c_int) {
+        let construct = routine(call);
+        if let Some(is_host) = require(kind, &construct) {
+            select(Selection { is_host, ..selection(&construct) }, &construct);
+        }
+    }
+
+    unsafe fn acc_get_device_type(call: Call) -> c_int {
+        if selection(&routine(call)).is_host { device_type::HOST } else { device_type::NVIDIA }
+    }
+
+    unsafe fn acc_set_device_num(call: Call, number: c_int, kind: c_int) {
+        let construct = routine(call);
+        let kind = if kind == device_type::NONE { device_type::CURRENT } else { kind };
+        let Some(is_host) = require(kind, &construct) else { return };
+        let count = count_of(is_host, &construct);
+        let number = match usize::try_from(number) {
+            Ok(number) if number >= count => {
+                let error =
+                    Error::invalid(format!("there is no device {number}: {}", numbered(count)));
+                return findings::report(error, &construct, 0);
+            }
+            _ if is_host => selection(&construct).number,
+            Ok(number) => number,
+            Err(_) => from_environment(&construct).number,
+        };
+        select(Selection { is_host, number }, &construct);
+    }
+
+    unsafe fn acc_get_device_num(call: Call, kind: c_int) -> c_int {
+        let construct = routine(call);
+        match require(kind, &construct) {
+            Some(false) => selection(&construct).number as c_int,
+            Some(true) => 0,
+            None => -1,
+        }
+    }
+
+    unsafe fn acc_get_property(call: Call, number: c_int, kind: c_int, property: c_int) -> usize {
+        let Some(Some(context)) = described(number, kind, &routine(call)) else { return 0 };
+        let usage = context.usage();
+        match property {
+            property::MEMORY => usage.capacity,
+            property::FREE_MEMORY => usage.capacity.saturating_sub(usage.in_use),
+            _ => 0,
+        }
+    }
+
+    unsafe fn acc_get_property_string(
+        call: Call,
+        number: c_int,
+        kind: c_int,
+        property: c_int,
+    ) -> *const c_char {
+        let Some(context) = described(number, kind, &routine(call)) else {
+            return std::ptr::null();
+        };
+        let description = context.map(|context| context.device().description());
+        let description = description.as_ref();
+        // Programs that ask about the host get libgomp's answers.
+        lasting(match property {
+            property::NAME => description.map_or("GOMP", |it| &it.name),
+            property::VENDOR => description.map_or("GNU", |it| &it.vendor),
+            property::DRIVER => description.map_or("1.0", |it| &it.driver),
+            _ => return std::ptr::null(),
+        })
+    }
+
+    pub(super) unsafe fn acc_on_device(_call: Call, kind: c_int) -> c_int {
+        lifecycle::start();
+        let answers_to = match emulated::device_number() {
+            Some(_) => [device_type::NOT_HOST, device_type::NVIDIA],
+            None => [device_type::HOST, device_type::NONE],
+        };
+        answers_to.contains(&kind).into()
+    }
+);

@@ -1,0 +1,221 @@
+//! OpenMP's device numbers. The devices come first, and the host has the number after theirs.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+
+use crate::abi::export::Call;
+use crate::abi::openacc::selection::{lasting, numbered};
+use crate::abi::{devices, findings, lifecycle};
+use crate::construct::{Construct, ConstructKind, Model};
+use crate::device::emulated;
+use crate::error::{Error, Result};
+use crate::libgomp;
+use crate::runtime::Context;
+
+/// The numbers that routines take, besides those of devices.
+const INITIAL_DEVICE: c_int = -1;
+const INVALID_DEVICE: c_int = -4;
+const DEFAULT_DEVICE: c_int = -5;
+
+/// The numbers that the compiler passes for directives.
+const NO_DEVICE_CLAUSE: c_int = -1;
+pub(super) const HOST_FALLBACK: c_int = -2;
+
+const HOST_UID: &str = "OMP_INITIAL_DEVICE";
+
+static IS_DISABLED: LazyLock<bool> = LazyLock::new(|| {
+    std::env::var("OMP_TARGET_OFFLOAD")
+        .is_ok_and(|value| value.trim().eq_ignore_ascii_case("disabled"))
+});
+
+/// The last default that the program set, or that its environment did. libgomp keeps one for each
+/// task, and this stands in where that is missing.
+static LAST_DEFAULT: LazyLock<AtomicI32> = LazyLock::new(|| {
+    let number =
+        std::env::var("OMP_DEFAULT_DEVICE").ok().and_then(|value| value.trim().parse().ok());
+    AtomicI32::new(number.unwrap_or(0))
+});
+
+#[inline]
+fn count(construct: &Construct) -> usize {
+    if *IS_DISABLED { 0 } else { devices::count(construct) }
+}
+
+#[inline]
+fn default_device() -> c_int {
+    // SAFETY: it only reads the task's setting.
+    match libgomp::get().map(|gomp| unsafe { (gomp.default_device)() }) {
+        // Under `mandatory`, libgomp starts with no valid default if it finds no GPU itself.
+        None | Some(INVALID_DEVICE) => LAST_DEFAULT.load(Relaxed),
+        Some(number) => number,
+    }
+}
+
+/// The device with the number that a routine was given. `None` for the host.
+#[inline]
+pub(super) fn resolve(number: c_int, construct: &Construct) -> Result<Option<&'static Context>> {
+    let number = if number == DEFAULT_DEVICE { default_device() } else { number };
+    let count = count(construct);
+    match usize::try_from(number) {
+        Ok(number) if number < count => Ok(devices::context(number, construct)),
+        Ok(number) if number == count || count == 0 => Ok(None),
+        _ if number == INITIAL_DEVICE => Ok(None),
+        _ => Err(no_such_device(number, count)),
+    }
+}
+
+#[cold]
+fn no_such_device(number: c_int, count: usize) -> Error {
+    Error::invalid(format!(
+        "there is no device {number}: {}, and the host is {count}",
+        numbered(count)
+    ))
+}
+
+/// The device that a directive names. If the program survives a bad number, that is the host.
+#[inline]
+pub(super) fn of_directive(number: c_int, construct: &Construct) -> Option<&'static Context> {
+    let number = match number {
+        HOST_FALLBACK => return None,
+        NO_DEVICE_CLAUSE => DEFAULT_DEVICE,
+        _ => number,
+    };
+    resolve(number, construct).unwrap_or_else(|error| {
+        findings::survive(error, construct, 0);
+        None
+    })
+}
+
+pub(super) fn routine(call: Call) -> Construct {
+    call.construct(ConstructKind::Routine, Model::OpenMp)
+}
+
+fn uid(number: usize) -> String {
+    format!("offmap-{number}")
+}
+
+export!(
+    unsafe fn omp_get_num_devices(call: Call) -> c_int {
+        count(&routine(call)) as c_int
+    }
+
+    unsafe fn omp_get_initial_device(call: Call) -> c_int {
+        count(&routine(call)) as c_int
+    }
+
+    unsafe fn omp_get_device_num(call: Call) -> c_int {
+        let host = count(&routine(call));
+        emulated::device_number().unwrap_or(host) as c_int
+    }
+
+    unsafe fn omp_is_initial_device(_call: Call) -> c_int {
+        lifecycle::start();
+        emulated::device_number().is_none().into()
+    }
+
+    unsafe fn omp_get_default_device(_call: Call) -> c_int {
+        default_device()
+    }
+
+    unsafe fn omp_set_default_device(call: Call, number: c_int) {
+        // libgomp 12 would turn any negative number into device 0.
+        let number = if number == INITIAL_DEVICE { count(&routine(call)) as c_int } else { number };
+        LAST_DEFAULT.store(number, Relaxed);
+        if let Some(gomp) = libgomp::get() {
+            // SAFETY: it only changes the task's setting.
+            unsafe { (gomp.set_default_device)(number) };
+        }
+    }
+
+    unsafe fn omp_get_uid_from_device(call: Call, number: c_int) -> *const c_char {
+        match resolve(number, &routine(call)) {
+            Ok(Some(context)) => lasting(&uid(context.number())),
+            Ok(None) => lasting(HOST_UID),
+            Err(_) => std::ptr::null(),
+        }
+    }
+
+    unsafe fn omp_get_device_from_uid(call: Call, wanted: *const c_char) -> c_int {
+        // SAFETY: the program passes a string.
+        let wanted = (!wanted.is_null()).then(|| unsafe { CStr::from_ptr(wanted) }.to_bytes());
+        let device =
+            (0..count(&routine(call))).find(|&number| wanted == Some(uid(number).as_bytes()));
+        let host = (wanted == Some(HOST_UID.as_bytes())).then_some(INITIAL_DEVICE);
+        device.map(|number| number as c_int).or(host).unwrap_or(INVALID_DEVICE)
+    }
+
+    /// A device keeps its state through a pause. libgomp knows the host by another number.
+    unsafe fn omp_pause_resource(call: Call, kind: c_int, number: c_int) -> c_int {
+        let count = count(&routine(call)) as c_int;
+        match libgomp::get().filter(|_| number == count || number == INITIAL_DEVICE) {
+            // SAFETY: the program's own call, with libgomp's number for the host.
+            Some(gomp) => unsafe { (gomp.pause_resource)(kind, (gomp.initial_device)()) },
+            None if (INITIAL_DEVICE..=count).contains(&number) => 0,
+            None => -1,
+        }
+    }
+);
+
+/// Fortran's forms, which libgomp would answer without calling ours.
+macro_rules! fortran_queries {
+    ($($name:ident),*) => {$(
+        export_as!(concat!(stringify!($name), "_"), stringify!($name), |call| -> c_int { $name(call) });
+    )*};
+}
+
+fortran_queries!(
+    omp_get_num_devices,
+    omp_get_initial_device,
+    omp_get_device_num,
+    omp_is_initial_device,
+    omp_get_default_device
+);
+
+export_as!("omp_set_default_device_", "omp_set_default_device", |call, number: *const i32| {
+    omp_set_default_device(call, *number)
+});
+
+export_as!("omp_set_default_device_8_", "omp_set_default_device", |call, number: *const i64| {
+    omp_set_default_device(call, c_int::try_from(*number).unwrap_or(INVALID_DEVICE))
+});
+
+export_as!("omp_pause_resource_", "omp_pause_resource", |call,
+                                                         kind: *const c_int,
+                                                         number: *const c_int|
+ -> c_int {
+    omp_pause_resource(call, *kind, *number)
+});
+
+/// Fortran gets a string as its start and its length.
+unsafe fn uid_for_fortran(call: Call, text: *mut *const c_char, len: *mut usize, number: c_int) {
+    // SAFETY: both results are the caller's variables, and our text is null or a string.
+    unsafe {
+        *text = omp_get_uid_from_device(call, number);
+        *len = if (*text).is_null() { 0 } else { libc::strlen(*text) };
+    }
+}
+
+export_as!(
+    "omp_get_uid_from_device_",
+    "omp_get_uid_from_device",
+    |call, text: *mut *const c_char, len: *mut usize, number: c_int| {
+        uid_for_fortran(call, text, len, number)
+    }
+);
+
+export_as!(
+    "omp_get_uid_from_device_8_",
+    "omp_get_uid_from_device",
+    |call, text: *mut *const c_char, len: *mut usize, number: i64| {
+        uid_for_fortran(call, text, len, c_int::try_from(number).unwrap_or(INVALID_DEVICE))
+    }
+);
+
+export_as!("omp_get_device_from_uid_", "omp_get_device_from_uid", |call,
+                                                                   text: *const u8,
+                                                                   len: usize|
+ -> c_int {
+    let text = std::ffi::CString::new(std::slice::from_raw_parts(text, len)).unwrap_or_default();
+    omp_get_device_from_uid(call, text.as_ptr())
+});
