@@ -2,30 +2,50 @@
 
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::code::Code;
-use crate::construct::Site;
+use crate::construct::{Construct, Site};
 use crate::snapshot::{AllocationInfo, BlockInfo, PointerInfo};
 
 /// The result of an operation on a device.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A mistake or a failure. Warnings are values of this type too.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error(transparent)]
-pub struct Error(Box<ErrorKind>);
+///
+/// `Display` gives one line. `Debug`, which `unwrap` and a failing `main` print, gives the whole
+/// [finding](Self::finding).
+#[derive(Clone, thiserror::Error)]
+#[error("{}", .0.kind)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    /// The call of the Rust API that met it, and the number of its device.
+    origin: Option<(Construct, usize)>,
+}
 
 impl Error {
     /// What went wrong, with the ranges involved.
     pub fn kind(&self) -> &ErrorKind {
-        &self.0
+        &self.0.kind
     }
 
     /// The finding's stable name, which `offmap explain` accepts.
     pub fn code(&self) -> &'static str {
-        self.0.code().name()
+        self.0.kind.code().name()
     }
 
     pub(crate) fn kind_mut(&mut self) -> &mut ErrorKind {
-        &mut self.0
+        &mut self.0.kind
+    }
+
+    pub(crate) fn origin(&self) -> Option<(Construct, usize)> {
+        self.0.origin
+    }
+
+    /// Notes where it was met, unless that is known already.
+    pub(crate) fn met_by(mut self, construct: &Construct, device: usize) -> Self {
+        self.0.origin.get_or_insert((*construct, device));
+        self
     }
 
     pub(crate) fn invalid(reason: impl Into<String>) -> Self {
@@ -44,7 +64,7 @@ impl Error {
 impl From<ErrorKind> for Error {
     #[cold]
     fn from(kind: ErrorKind) -> Self {
-        Self(Box::new(kind))
+        Self(Box::new(Details { kind, origin: None }))
     }
 }
 
@@ -348,6 +368,8 @@ pub struct Fault {
     pub(crate) access: Option<Access>,
     /// The construct that launched the region, which is earlier than the wait that ran it.
     pub(crate) launched_at: Option<Site>,
+    /// Where a Rust closure followed the pointer.
+    pub(crate) followed_at: Option<Site>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,4 +1,39 @@
-//! A runtime for OpenACC and OpenMP data mapping.
+//! OpenACC's and OpenMP's data mapping, as a safe Rust API, on an emulated device or a GPU.
+//!
+//! ```
+//! use offmap::{Device, copy, copy_in};
+//!
+//! let device = Device::emulated()?;
+//! let (x, mut y) = (vec![1.0, 2.0, 3.0], vec![10.0; 3]);
+//!
+//! // #pragma acc parallel copyin(x) copy(y)
+//! device.target((copy_in(&x), copy(&mut y)), |_, (x, y)| {
+//!     for (y, x) in y.iter_mut().zip(x) {
+//!         *y += 2.0 * x;
+//!     }
+//! })?;
+//! assert_eq!(y, [12.0, 14.0, 16.0]);
+//! # Ok::<(), offmap::Error>(())
+//! ```
+//!
+//! The closure sees the device's copies, so a missing update gives the stale value that it would
+//! give on a GPU. A mistake is an [`Error`], whose [finding](Error::finding) shows the lines that led
+//! to it.
+//!
+//! | To | Use |
+//! |---|---|
+//! | run a closure on the device | [`Device::target`] |
+//! | keep data there for a scope | [`Device::data`] |
+//! | keep it there for longer | a [`Buffer`], with [`Device::enter_data`] and [`Device::exit_data`] |
+//! | copy data that is there | [`Device::update`] |
+//! | map a tree or a graph in one call | [`mappable!`] and [`Map::deep`] |
+//! | overlap work | [`Queue`] |
+//! | hand data to your own kernels | [`Device::cuda`], [`Device::host_data`] and [`DevicePtr`] |
+//! | have a static on the device | [`Global`] |
+//! | see what is mapped | [`Device::is_present`], [`Device::counts`], [`Device::listing`] |
+//!
+//! The default feature `cli` builds the `offmap` command, which runs C, C++ and Fortran programs on
+//! the same runtime. A library needs none of it: depend on the crate with `default-features = false`.
 
 // Much of the crate serves only the C library, and is checked for dead code when that is built.
 #![cfg_attr(not(all(feature = "capi", feature = "cli")), allow(dead_code, unused_imports))]
@@ -29,6 +64,7 @@ mod source;
 
 #[cfg(feature = "capi")]
 mod abi;
+mod api;
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
@@ -37,6 +73,7 @@ pub mod cli;
 pub use address::{
     Address, AddressRange, DeviceAddr, DeviceRange, DeviceSpace, HostAddr, HostRange, HostSpace,
 };
+pub use api::*;
 pub use construct::Site;
 pub use error::{Departure, Error, ErrorKind, Fault, Result, StrayPointer};
 pub use policy::PointerUpdate;

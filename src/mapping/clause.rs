@@ -52,6 +52,8 @@ pub(crate) enum Clause {
         slot: HostAddr,
         value: DeviceAddr,
     },
+    /// Host memory that the construct's copies to the host leave alone.
+    Spare(HostRange),
 }
 
 /// A range of host memory, and what moves.

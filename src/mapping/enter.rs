@@ -270,6 +270,7 @@ impl Entry<'_> {
                     self.scope.attached.push(pointer.slot);
                 }
             }
+            Clause::Spare(range) => self.scope.spared.push(range),
             Clause::PrivateLink { holder, offset, target } => {
                 let at = DeviceAddr::new(self.scope.words[holder]).wrapping_add(offset);
                 let value = DeviceAddr::new(self.scope.words[target]);

@@ -45,14 +45,20 @@ impl Table {
         }
 
         // Nothing fails from here on.
+        let mut spared = Vec::new();
         for clause in request.clauses {
-            if let Clause::Detach { slot, finalize } = *clause
-                && !self.detach(slot, finalize, request, plan)
-            {
-                plan.depart(request.rules, Departure::DetachUnattached { slot });
+            match *clause {
+                Clause::Detach { slot, finalize }
+                    if !self.detach(slot, finalize, request, plan) =>
+                {
+                    plan.depart(request.rules, Departure::DetachUnattached { slot });
+                }
+                Clause::Spare(range) => spared.push(range),
+                _ => {}
             }
         }
         self.release(&holds, Reference::Dynamic, request, storage, plan);
+        plan.spare(&spared);
         Ok(())
     }
 
@@ -68,6 +74,7 @@ impl Table {
             self.detach(slot, false, request, plan);
         }
         self.release(&scope.holds, Reference::Structured, request, storage, plan);
+        plan.spare(&scope.spared);
         plan.steps.extend(scope.private.iter().copied().map(Step::Free));
     }
 

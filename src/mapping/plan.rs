@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use super::block::BlockId;
 use super::clause::{Clause, Copying};
 use super::rules::Rules;
+use super::transfer::around;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::{Construct, Site};
 use crate::error::{Departure, Error, Result};
@@ -120,6 +121,30 @@ impl Plan {
         }
     }
 
+    /// Takes the `spared` host memory out of every copy to the host.
+    #[inline]
+    pub(super) fn spare(&mut self, spared: &[HostRange]) {
+        if !spared.is_empty() {
+            self.split_downloads(spared.to_vec());
+        }
+    }
+
+    fn split_downloads(&mut self, mut spared: Vec<HostRange>) {
+        spared.sort_unstable();
+        for step in std::mem::take(&mut self.steps) {
+            let Step::Download { host: whole, device } = step else {
+                self.steps.push(step);
+                continue;
+            };
+            let first = spared.partition_point(|gap| gap.end() <= whole.start());
+            let gaps = spared[first..].iter().copied().take_while(|gap| gap.start() < whole.end());
+            around(whole, gaps, |host| {
+                let device = device.wrapping_add(host.start().offset_from(whole.start()));
+                self.steps.push(Step::Download { host, device });
+            });
+        }
+    }
+
     pub(super) fn warn(&mut self, warning: impl Into<Error>) {
         self.warnings.push(warning.into());
     }
@@ -143,6 +168,7 @@ pub(crate) struct Scope {
     pub(super) holds: SmallVec<[Hold; 6]>,
     pub(super) attached: SmallVec<[HostAddr; 2]>,
     pub private: SmallVec<[DeviceRange; 2]>,
+    pub(super) spared: Vec<HostRange>,
 }
 
 /// One clause's claim on a block.

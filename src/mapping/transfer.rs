@@ -7,7 +7,7 @@ use super::clause::{Clause, Copying, Data, Presence, Role};
 use super::layout::{Found, reject_device_address};
 use super::plan::{Plan, Request, Step, Storage};
 use super::table::{Lookup, Table};
-use crate::address::{DeviceAddr, HostAddr, HostRange};
+use crate::address::{DeviceAddr, HostRange};
 use crate::error::{ErrorKind, Result};
 use crate::snapshot::{PointerInfo, PointerState};
 
@@ -20,11 +20,14 @@ impl Table {
         plan: &mut Plan,
     ) -> Result<()> {
         let mut copies = SmallVec::<[(Data, Found); 4]>::new();
+        let mut spared = Vec::new();
         for clause in request.clauses {
-            if let Clause::Data(data) = *clause
-                && !data.range.is_empty()
-            {
-                copies.push((data, self.locate(data, storage)?));
+            match *clause {
+                Clause::Data(data) if !data.range.is_empty() => {
+                    copies.push((data, self.locate(data, storage)?));
+                }
+                Clause::Spare(range) => spared.push(range),
+                _ => {}
             }
         }
         for (data, found) in copies {
@@ -46,6 +49,7 @@ impl Table {
                 self.redirect(pointer, false, request, plan);
             }
         }
+        plan.spare(&spared);
         Ok(())
     }
 
@@ -88,14 +92,14 @@ impl Table {
         let mut kept = Vec::new();
         for pointer in self.redirected_in(id, range) {
             if keeps && pointer.state == PointerState::Attached {
-                kept.push(pointer.slot);
+                kept.push(HostRange::pointer_at(pointer.slot));
             } else {
                 self.shadows
                     .set(PointerInfo { state: PointerState::Overwritten(request.site), ..pointer });
             }
         }
         let block = self.block(id);
-        around(range, &kept, |host| {
+        around(range, kept, |host| {
             plan.steps.push(Step::Upload { host, device: block.translate(host.start()) })
         });
     }
@@ -113,13 +117,13 @@ impl Table {
         let mut kept = Vec::new();
         for pointer in self.redirected_in(id, range) {
             if request.rules.copies_keep_pointers {
-                kept.push(pointer.slot);
+                kept.push(HostRange::pointer_at(pointer.slot));
             } else {
                 self.history.leak(pointer, request.site);
             }
         }
         let block = self.block(id);
-        around(range, &kept, |host| {
+        around(range, kept, |host| {
             plan.steps.push(Step::Download { host, device: block.translate(host.start()) })
         });
     }
@@ -154,14 +158,18 @@ impl Table {
     }
 }
 
-/// Calls `copy` with each part of `range` that lies outside the pointers at `slots`, which ascend.
-fn around(range: HostRange, slots: &[HostAddr], mut copy: impl FnMut(HostRange)) {
+/// Calls `copy` with each part of `range` that lies outside `gaps`, which ascend.
+pub(super) fn around(
+    range: HostRange,
+    gaps: impl IntoIterator<Item = HostRange>,
+    mut copy: impl FnMut(HostRange),
+) {
     let mut start = range.start();
-    for &slot in slots {
-        if start < slot {
-            copy(HostRange::between(start, slot));
+    for gap in gaps {
+        if start < gap.start() {
+            copy(HostRange::between(start, gap.start()));
         }
-        start = HostRange::pointer_at(slot).end();
+        start = gap.end();
     }
     if start < range.end() {
         copy(HostRange::between(start, range.end()));

@@ -5,7 +5,7 @@ use crate::address::{DeviceAddr, HostRange};
 use crate::construct::Construct;
 use crate::error::Result;
 use crate::event::EventKind;
-use crate::mapping::{Clause, Copying, Data, Request, Scope, Table};
+use crate::mapping::{Clause, Copying, Data, Request, Scope, Step, Table};
 
 /// The largest update that is copied with shared access, during which writers spin.
 const SMALL_UPDATE: usize = 4096;
@@ -97,6 +97,20 @@ impl Context {
     pub fn end(&self, construct: &Construct, scope: Scope) -> Result<()> {
         self.whole(construct, EventKind::Exit, |planner| {
             planner.end(construct, &scope);
+            Ok(())
+        })
+    }
+
+    /// Closes a data region, and copies nothing to the host. Unless the host's memory may be read,
+    /// the pointers that this detaches do not get their host values back.
+    pub fn abandon(&self, construct: &Construct, scope: Scope, may_read: bool) -> Result<()> {
+        self.whole(construct, EventKind::Exit, |planner| {
+            planner.end(construct, &scope);
+            planner.plan.steps.retain(|step| match step {
+                Step::Download { .. } => false,
+                Step::Restore { .. } => may_read,
+                _ => true,
+            });
             Ok(())
         })
     }

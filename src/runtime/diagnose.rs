@@ -17,7 +17,7 @@ use crate::snapshot::{BlockInfo, Lifetime, PointerState};
 /// How far from its pointer an access is taken to reach, where nothing says what the pointer means.
 const FURTHEST_INDEX: usize = 1 << 30;
 /// Below this, an address is a null pointer plus an index. Programs that are not PIE start here.
-const NULL_PAGES: usize = 4 << 20;
+pub(crate) const NULL_PAGES: usize = 4 << 20;
 /// How much device memory is searched for the guilty pointer.
 const SEARCHED_BYTES: usize = 1 << 30;
 const MOST_SUSPECTS: usize = 8;

@@ -3,7 +3,7 @@
 use super::{Context, Planner};
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::Construct;
-use crate::device::{Home, Usage};
+use crate::device::{Home, Request, Usage};
 use crate::error::{Error, ErrorKind, Result};
 use crate::mapping::{Step, Storage, Table};
 use crate::snapshot::{BlockInfo, Listing};
@@ -49,6 +49,28 @@ impl Context {
             return Err(Error::invalid(reason));
         };
         let state = &mut *state;
+        state.has_statics = true;
+        state.table.declare(host, device, &mut state.plan);
+        self.publish(&mut state.plan, construct);
+        Ok(device)
+    }
+
+    /// Declares a variable that the device's code knows nothing of, and lets `initialize` give it a value.
+    /// It runs no queued work, so a closure may call it.
+    pub fn declare_on_heap(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        align: usize,
+        initialize: impl FnOnce(DeviceAddr) -> Result<()>,
+    ) -> Result<DeviceAddr> {
+        let state = &mut *self.lock_for(construct, None)?;
+        if let Some(block) = state.table.find(host) {
+            return Ok(block.translate(host.start()));
+        }
+        let device = state.heap.allocate(Request { len: host.len(), align, isolated: false })?;
+        initialize(device)
+            .inspect_err(|_| state.heap.free(DeviceRange::new(device, host.len())))?;
         state.has_statics = true;
         state.table.declare(host, device, &mut state.plan);
         self.publish(&mut state.plan, construct);

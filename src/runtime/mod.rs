@@ -41,6 +41,7 @@ use crate::event::{EventKind, WarningSink};
 use crate::mapping::{Plan, Table};
 use crate::policy::PointerUpdate;
 
+pub(crate) use self::diagnose::NULL_PAGES;
 pub(crate) use self::region::Body;
 
 /// How many blocks an `OutOfMemory` error lists.

@@ -200,6 +200,11 @@ impl Context {
         }
     }
 
+    /// The number of the last job on `queue` that has not finished.
+    pub fn last_queued(&self, queue: QueueId) -> Option<u64> {
+        self.schedule.tails(Some(queue)).pop().map(|ticket| ticket.number)
+    }
+
     /// Waits for `construct.queue`, or for every queue if that is `None`.
     pub fn wait(&self, construct: &Construct) -> Result<()> {
         let wait = || {

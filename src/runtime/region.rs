@@ -21,8 +21,10 @@ pub(crate) enum Body {
     /// The device's version of this host function, with a pointer to the words.
     Function { entry: HostAddr, geometry: Geometry },
     /// Code that runs in this process, and reaches device memory through the device's window.
-    Closure(Box<dyn FnOnce(&[usize]) -> Result<()> + Send>),
+    Closure(Box<Closure>),
 }
+
+type Closure = dyn FnOnce(&[usize]) -> Result<(), Failure> + Send;
 
 pub(super) struct QueuedRegion {
     body: Body,
@@ -72,15 +74,19 @@ impl Context {
         &self,
         construct: &Construct,
         clauses: &[Clause],
-        body: impl FnOnce(&[usize]) -> Result<T>,
+        body: impl FnOnce(&[usize]) -> Result<T, Failure>,
     ) -> Result<T> {
         debug_assert!(construct.queue.is_none());
         let mut panic = None;
         let outcome = self.run_region(construct, clauses, None, |scope, uses| {
             let call = || self.call(construct, uses, || body(&scope.words));
-            catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| {
+            let outcome = catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| {
                 panic = Some(payload);
-                Err(Error::invalid("the region panicked"))
+                Err(Error::invalid("the region panicked").into())
+            });
+            outcome.map_err(|failure| {
+                let reach = Reach::of(scope, &self.lock().table);
+                self.diagnose(failure, &reach, construct.site)
             })
         });
         panic.map_or(outcome, |payload| resume_unwind(payload))
@@ -232,7 +238,9 @@ impl Context {
             Body::Function { entry, geometry } => self
                 .launch(&Launch { entry, arguments: &words, geometry }, &uses, construct)
                 .map_err(|failure| self.diagnose(failure, &reach, construct.site)),
-            Body::Closure(closure) => self.call(construct, &uses, || closure(&words)),
+            Body::Closure(closure) => self
+                .call(construct, &uses, || closure(&words))
+                .map_err(|failure| self.diagnose(failure, &reach, construct.site)),
         }
     }
 

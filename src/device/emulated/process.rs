@@ -227,7 +227,7 @@ fn explain(crash: &Crash) -> Failure {
         let module = modules.iter().find(|(id, _)| *id == frame.module);
         module.map_or(0, |(_, bias)| bias.wrapping_add(frame.offset))
     });
-    let fault = Fault { frames: on_host.collect(), access: crash.access, launched_at: None };
+    let fault = Fault { frames: on_host.collect(), access: crash.access, ..Fault::default() };
     let reason = match crash.cause {
         Cause::BadAddress(address) => return Failure::BadAddress { address, fault },
         Cause::PoisonedPointer => return Failure::PoisonedPointer { fault },

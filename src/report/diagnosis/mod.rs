@@ -133,6 +133,9 @@ impl Stop {
     fn new(scene: &Scene, fault: Option<&Fault>) -> Self {
         let launched_at = fault.and_then(|fault| fault.launched_at);
         let (spot, context) = match fault {
+            Some(&Fault { followed_at: Some(site), .. }) if Some(site) != launched_at => {
+                (Spot::at(site), Some(scene.region(launched_at).label("in this region")))
+            }
             Some(fault) => scene.in_region(&fault.frames, launched_at),
             None => (scene.here.clone(), None),
         };

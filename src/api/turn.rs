@@ -1,0 +1,150 @@
+//! One construct's turn at a device: its lock, its claims on host memory, and what it leaves behind.
+
+use std::cell::Cell;
+use std::sync::{Arc, Mutex};
+
+use hashbrown::HashMap;
+
+use super::claim::Holder;
+use super::device::Device;
+use super::lock;
+use super::lowering::{Lowering, Use};
+use super::section::{Lease, Section, Storage, Tree};
+use crate::address::{DeviceRange, HostAddr, HostRange};
+use crate::construct::{Construct, QueueId, Site};
+use crate::error::{Error, Result};
+use crate::runtime::Context;
+
+#[derive(Default)]
+pub(super) struct State {
+    /// The buffers that have been entered, so that nothing else can take their addresses.
+    pins: HashMap<HostAddr, Arc<Storage>>,
+    /// What deep entries have mapped, by root.
+    pub trees: HashMap<HostRange, Entered>,
+    /// The claims of each queue's work, and of the work that it waits for.
+    pub loans: HashMap<QueueId, Vec<Loan>>,
+    /// The device memory whose address an open region has given out.
+    pub exposed: Vec<(DeviceRange, Site)>,
+}
+
+pub(super) struct Entered {
+    pub tree: Arc<Tree>,
+    pub times: usize,
+}
+
+/// A wait empties it, for every queue that shares it.
+pub(super) type Loan = Arc<Mutex<Vec<Lease>>>;
+
+/// The ends of a construct at which a call of the runtime may copy.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ends {
+    Start,
+    End,
+    Both,
+}
+
+pub(super) struct Turn<'a> {
+    pub context: &'a Arc<Context>,
+    pub construct: Construct,
+    pub holder: Holder,
+    pub state: &'a mut State,
+}
+
+thread_local!(static HAS_TURN: Cell<bool> = const { Cell::new(false) });
+
+/// Marks this thread as having a turn, at any device.
+struct Mark;
+
+impl Mark {
+    fn set() -> Result<Self> {
+        if HAS_TURN.replace(true) {
+            return Err(Error::unsupported("a construct inside a target region"));
+        }
+        Ok(Self)
+    }
+}
+
+impl Drop for Mark {
+    fn drop(&mut self) {
+        HAS_TURN.set(false);
+    }
+}
+
+impl Device {
+    /// Runs `body` while no other construct runs, and then raises its warnings.
+    pub(super) fn take_turn<T>(
+        &self,
+        construct: Construct,
+        body: impl FnOnce(&mut Turn<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let mut warnings = Vec::new();
+        let outcome = Mark::set().and_then(|_mark| {
+            let Construct { site, queue, .. } = construct;
+            let holder = Holder { device: Some(self.id), site, queue };
+            let state = &mut lock(&self.state);
+            let outcome = body(&mut Turn { context: &self.context, construct, holder, state });
+            warnings = self.warnings.take();
+            outcome
+        });
+        warnings.iter().for_each(|warning| self.warnings.raise(warning));
+        outcome.map_err(|error| error.met_by(&construct, self.context.number()))
+    }
+}
+
+impl Turn<'_> {
+    /// Calls the runtime with the host memory of `uses` claimed. What a queue copies stays claimed
+    /// until a wait.
+    pub fn with_claims<T>(
+        &mut self,
+        uses: &[Use],
+        ends: Ends,
+        call: impl FnOnce(&Context, &Construct) -> Result<T>,
+    ) -> Result<T> {
+        let (mut copied, mut read) = (Vec::new(), Vec::new());
+        for Use { section, sends, receives } in uses {
+            self.declare(section)?;
+            let (sends, receives) = (*sends && ends != Ends::End, *receives && ends != Ends::Start);
+            if sends || receives {
+                copied.extend(section.lease(receives, self.holder)?);
+            } else if section.has_pointers() {
+                read.extend(section.lease(false, Holder { queue: None, ..self.holder })?);
+            }
+        }
+        let Some(queue) = self.construct.queue.filter(|_| !copied.is_empty()) else {
+            return call(self.context, &self.construct);
+        };
+        let loans = self.state.loans.entry(queue).or_default();
+        loans.push(Arc::new(Mutex::new(copied)));
+        let before = self.context.last_queued(queue);
+        let outcome = call(self.context, &self.construct);
+        if outcome.is_err() && self.context.last_queued(queue) == before {
+            loans.pop();
+        }
+        outcome
+    }
+
+    /// Keeps each buffer in `lowering` alive if, and only if, part of it is mapped now.
+    pub fn pin(&mut self, lowering: &Lowering) -> Result<()> {
+        let pins = &mut self.state.pins;
+        self.context.query(&self.construct, |table| {
+            for storage in lowering.uses.iter().filter_map(|each| each.section.storage()) {
+                if table.touches(storage.range) {
+                    pins.entry(storage.range.start()).or_insert_with(|| Arc::clone(storage));
+                } else {
+                    pins.remove(&storage.range.start());
+                }
+            }
+        })
+    }
+
+    /// A global comes to exist on a device when it is first named there.
+    pub fn declare(&self, section: &Section) -> Result<()> {
+        if let Some(storage) = section.storage()
+            && let Some(bytes) = &storage.initial
+        {
+            let write = |address| self.context.device().upload(bytes, address, None);
+            self.context.declare_on_heap(&self.construct, storage.range, section.align, write)?;
+        }
+        Ok(())
+    }
+}
