@@ -122,6 +122,7 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
 }
 
 fn backend(number: usize) -> Result<Backend> {
+    super::cuda::check_requirements()?;
     let options = lifecycle::options();
     match options.device {
         DeviceKind::Emulated => emulated::open(emulated::Settings {
@@ -134,6 +135,7 @@ fn backend(number: usize) -> Result<Backend> {
                 note: findings::note,
             }),
         }),
-        DeviceKind::Cuda => cuda::open(number, options.memory, Arc::default()),
+        DeviceKind::Cuda => cuda::open(number, options.memory, super::cuda::images())
+            .inspect(|_| super::cuda::finish_before_driver_exits()),
     }
 }

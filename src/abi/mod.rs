@@ -10,6 +10,7 @@ mod export;
 
 mod allocator;
 mod constructs;
+mod cuda;
 mod devices;
 mod findings;
 mod hooks;

@@ -121,6 +121,12 @@ pub(crate) trait Heap: Send + Sync {
 
     fn usage(&self) -> Usage;
 
+    /// How many more bytes could be allocated. Other processes may share the device.
+    fn available(&self) -> usize {
+        let Usage { in_use, capacity } = self.usage();
+        capacity.saturating_sub(in_use)
+    }
+
     /// The declared variables of code that was loaded since the last call. It is called for most
     /// constructs, with an address in the code that they came from, so it must be cheap.
     fn new_variables(&mut self, _code: HostAddr) -> Result<Vec<Variable>> {

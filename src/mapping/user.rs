@@ -24,6 +24,13 @@ impl Table {
         }
     }
 
+    pub fn undeclare(&mut self, host: HostRange, site: Site, plan: &mut Plan) {
+        let declared = self.holding(host.start());
+        if let Some(id) = declared.filter(|&id| self.block(id).lifetime == Lifetime::Declared) {
+            self.remove(id, site, plan);
+        }
+    }
+
     pub fn allocate(
         &mut self,
         len: usize,

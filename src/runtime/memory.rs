@@ -77,6 +77,13 @@ impl Context {
         Ok(device)
     }
 
+    /// Forgets a declared variable whose code is being unloaded.
+    pub fn undeclare(&self, construct: &Construct, host: HostRange) {
+        let state = &mut *self.lock();
+        state.table.undeclare(host, construct.site, &mut state.plan);
+        self.publish(&mut state.plan, construct);
+    }
+
     /// Waits for every queue, then removes everything but the declared variables.
     pub fn reset(&self, construct: &Construct) -> Result<()> {
         self.drain_all()?;
@@ -188,6 +195,10 @@ impl Context {
 
     pub fn usage(&self) -> Usage {
         self.lock().heap.usage()
+    }
+
+    pub fn available(&self) -> usize {
+        self.lock().heap.available()
     }
 }
 

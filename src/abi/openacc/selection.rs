@@ -104,6 +104,12 @@ pub(in crate::abi) fn current(construct: &Construct) -> Option<&'static Context>
     if selection.is_host { None } else { devices::context(selection.number, construct) }
 }
 
+/// The thread's device, if it is in use.
+pub(in crate::abi) fn started(construct: &Construct) -> Option<&'static Context> {
+    let selection = IS_ACTIVE.load(Relaxed).then(|| selection(construct))?;
+    devices::if_open(selection.number).filter(|_| !selection.is_host)
+}
+
 #[cold]
 fn bind(construct: &Construct) -> Selection {
     let selection = selection(construct);
@@ -246,10 +252,9 @@ export!(
 
     unsafe fn acc_get_property(call: Call, number: c_int, kind: c_int, property: c_int) -> usize {
         let Some(Some(context)) = described(number, kind, &routine(call)) else { return 0 };
-        let usage = context.usage();
         match property {
-            property::MEMORY => usage.capacity,
-            property::FREE_MEMORY => usage.capacity.saturating_sub(usage.in_use),
+            property::MEMORY => context.usage().capacity,
+            property::FREE_MEMORY => context.available(),
             _ => 0,
         }
     }

@@ -50,6 +50,12 @@ impl Gpu {
         self.memory
     }
 
+    /// The memory that our segments hold, and that nobody does.
+    pub(super) fn memory_within_reach(&self) -> usize {
+        let unused = self.context.usage().map_or(0, |usage| usage.capacity - usage.in_use);
+        lock(&self.segments).bytes() + unused
+    }
+
     /// Returns the place of each of the image's variables.
     pub(super) fn load(&self, image: &Image) -> Result<Vec<DeviceRange>> {
         let places = self.program.load(image)?;

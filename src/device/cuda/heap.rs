@@ -67,6 +67,11 @@ impl Heap for GpuHeap {
         self.pool.usage()
     }
 
+    fn available(&self) -> usize {
+        let Usage { in_use, capacity } = self.usage();
+        capacity.min(self.gpu.memory_within_reach()).saturating_sub(in_use)
+    }
+
     fn new_variables(&mut self, _code: HostAddr) -> Result<Vec<Variable>> {
         let mut variables = Vec::new();
         self.images.load_new(&mut self.images_seen, |image| {

@@ -52,10 +52,9 @@ impl Images {
     }
 
     /// Returns once no device is reading the image.
-    pub fn unregister(&self, key: HostAddr) {
-        for slot in lock(&self.slots).iter_mut() {
-            slot.take_if(|(registered, _)| *registered == key);
-        }
+    pub fn unregister(&self, key: HostAddr) -> Option<Image> {
+        let take = |slot: &mut Option<(HostAddr, Image)>| slot.take_if(|(found, _)| *found == key);
+        lock(&self.slots).iter_mut().find_map(take).map(|(_, image)| image)
     }
 
     /// Passes `load` the images after the first `*seen`, and counts those that it accepts.

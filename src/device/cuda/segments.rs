@@ -95,6 +95,11 @@ impl Segments {
         self.trim_idle(self.most_idle_bytes, batcher)
     }
 
+    pub fn bytes(&self) -> usize {
+        let in_use = self.in_use.values().map(|segment| segment.allocation.range().len());
+        in_use.sum::<usize>() + self.idle_bytes()
+    }
+
     fn idle_bytes(&self) -> usize {
         self.idle.iter().map(|allocation| allocation.range().len()).sum()
     }
