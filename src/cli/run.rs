@@ -32,7 +32,7 @@ pub(super) fn prepare(
     let flavour = Flavour::new(options.device, options.check)?;
     let cache = Cache::open(library)?;
     let program = Path::new(&words[0]);
-    let mut command = match Language::of(program) {
+    let mut command = match Language::of(program).filter(|_| !is_binary(program)) {
         Some(language) => {
             if flavour == Flavour::Gpu {
                 cuda::probe()?;
@@ -65,6 +65,11 @@ fn check_executable(program: &Path) -> Result<(), Failure> {
         // Starting the program names any other problem best.
         _ => Ok(()),
     }
+}
+
+/// A test harness may name an executable after its source, extension included.
+fn is_binary(program: &Path) -> bool {
+    File::open(program).is_ok_and(|file| object::FileKind::parse(&ReadCache::new(file)).is_ok())
 }
 
 fn is_static(executable: &Path) -> Option<bool> {
