@@ -29,6 +29,7 @@
 //! | map a tree or a graph in one call | [`mappable!`] and [`Map::deep`] |
 //! | overlap work | [`Queue`] |
 //! | hand data to your own kernels | [`Device::cuda`], [`Device::host_data`] and [`DevicePtr`] |
+//! | state each buffer's lifetime yourself | [`persistent`] |
 //! | have a static on the device | [`Global`] |
 //! | see what is mapped | [`Device::is_present`], [`Device::counts`], [`Device::listing`] |
 //!
@@ -57,6 +58,8 @@ mod mapping;
 mod device;
 
 mod runtime;
+
+mod offload;
 
 mod profile;
 mod report;

@@ -222,6 +222,8 @@ macro_rules! for_tuples {
     };
 }
 
+pub(super) use for_tuples;
+
 macro_rules! tuple {
     ($($part:ident $index:tt)*) => {
         #[allow(unused, clippy::unused_unit, reason = "the tuple may be empty")]

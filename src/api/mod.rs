@@ -21,6 +21,7 @@ mod finding;
 mod global;
 mod lowering;
 mod mappable;
+pub mod persistent;
 mod pointer;
 mod queries;
 mod queue;

@@ -1,5 +1,6 @@
 //! Host data without its type, and the pointers that lead out of it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -60,6 +61,18 @@ impl Section {
             Origin::Buffer(storage) => Some(storage),
             Origin::Borrowed | Origin::Device => None,
         }
+    }
+
+    /// Some of its bytes, which are whole elements.
+    pub(super) fn part(&self, bytes: Range<usize>) -> Self {
+        let range = HostRange::new(self.range.start().wrapping_add(bytes.start), bytes.len());
+        assert!(self.range.encloses(range));
+        Self { range, scan: self.scan.filter(|_| !range.is_empty()), ..self.clone() }
+    }
+
+    /// All of the buffer that it is a slice of.
+    pub(super) fn whole(&self) -> Self {
+        Self { range: self.storage().map_or(self.range, |storage| storage.range), ..self.clone() }
     }
 
     pub(super) fn has_pointers(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::sync::{Arc, Mutex};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::claim::Holder;
 use super::device::Device;
@@ -23,6 +23,8 @@ pub(super) struct State {
     pub trees: HashMap<HostRange, Entered>,
     /// The claims of each queue's work, and of the work that it waits for.
     pub loans: HashMap<QueueId, Vec<Loan>>,
+    /// The queues that an offload has used.
+    pub signals: HashSet<QueueId>,
     /// The device memory whose address an open region has given out.
     pub exposed: Vec<(DeviceRange, Site)>,
 }

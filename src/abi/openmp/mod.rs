@@ -2,5 +2,5 @@
 
 mod directives;
 mod memory;
-mod selection;
+pub(super) mod selection;
 mod task;

@@ -75,7 +75,10 @@ fn no_such_device(number: c_int, count: usize) -> Error {
 
 /// The device that a directive names. If the program survives a bad number, that is the host.
 #[inline]
-pub(super) fn of_directive(number: c_int, construct: &Construct) -> Option<&'static Context> {
+pub(in crate::abi) fn of_directive(
+    number: c_int,
+    construct: &Construct,
+) -> Option<&'static Context> {
     let number = match number {
         HOST_FALLBACK => return None,
         NO_DEVICE_CLAUSE => DEFAULT_DEVICE,
