@@ -1,0 +1,74 @@
+//! The summary, and the table of the profile.
+
+use crate::support::{Outcome, Run, Source};
+use crate::{DEEP_COPY, build};
+
+const TWO_ARRAYS: &str = r"#include <stdlib.h>
+int main(void) {
+  int n = 1 << 17;
+  double *in = malloc(n * sizeof *in), *out = malloc(2 * n * sizeof *out);
+  for (int i = 0; i < n; i++) in[i] = i;
+#pragma acc data copyin(in[0:n]) copyout(out[0:2*n])
+  for (int step = 1; step <= 3; step++) {
+#pragma acc parallel loop present(in[0:n], out[0:2*n])
+    for (int i = 0; i < 2 * n; i++) out[i] = step * in[i / 2];
+  }
+}
+";
+
+/// Asserts that the table has a row that starts with these words, however they are aligned.
+#[track_caller]
+fn has_row(outcome: &Outcome, row: &str) {
+    let mut rows =
+        outcome.stderr.lines().map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
+    outcome.expect(rows.any(|it| it.starts_with(row)), format_args!("the row {row:?}"));
+}
+
+#[test]
+fn rows_are_by_line_and_variable() {
+    let outcome = build("main.c", TWO_ARRAYS).run(&["--profile"]);
+    outcome.success().stdout_is("").stderr_has("No waste").stderr_has("estimates for PCIe");
+    // 1 MiB at 25 GB/s is 42 µs. A copy adds 10, and an allocation 50.
+    has_row(&outcome, "main.c:6 data in 1.0 MiB 1 1.0 MiB 102 µs");
+    has_row(&outcome, "main.c:6 data out 2.0 MiB 1 2.0 MiB 144 µs");
+    has_row(&outcome, "main.c:8 compute 3 30 µs");
+    has_row(&outcome, "total 1.0 MiB 2.0 MiB 2 3 3.0 MiB");
+}
+
+#[test]
+fn the_blocks_of_a_deep_copy_share_a_row() {
+    let outcome = build("main.c", DEEP_COPY).command(&["--profile"]).arg("2000").run();
+    has_row(outcome.success(), "main.c:9 enter data rows[i].values 500.0 KiB 2,000");
+}
+
+#[test]
+fn a_program_without_debug_information_is_profiled_by_function() {
+    let outcome = Source::c(TWO_ARRAYS).openacc().plain().build().run(&["--profile"]);
+    has_row(outcome.success(), "main (main) compute 3");
+    has_row(&outcome, "total 1.0 MiB 2.0 MiB 2 3 3.0 MiB");
+}
+
+#[test]
+fn the_profile_is_printed_after_an_error_too() {
+    let outcome = build("main.c", DEEP_COPY).command(&["--profile"]).args(["3", "fault"]).run();
+    has_row(outcome.fails_with("unattached-pointer"), "main.c:11 compute 1");
+}
+
+#[test]
+fn the_summary_counts_what_ran_and_lists_what_was_not_checked() {
+    build("main.c", TWO_ARRAYS)
+        .run(&["--summary", "--allow", "missing-wait"])
+        .success()
+        .stderr_has("3 regions ran on the emulated device")
+        .stderr_has("1 transfer (1.0 MiB) to it and 1 transfer (2.0 MiB) from it")
+        .stderr_has("but not loads and stores")
+        .stderr_has("allowed missing-wait");
+}
+
+#[test]
+fn a_path_that_cannot_be_written_stops_the_program() {
+    let program = build("main.c", TWO_ARRAYS);
+    for option in ["--trace", "--report"] {
+        program.run(&[option, "absent/out"]).failure().stderr_has("absent/out: No such file");
+    }
+}
