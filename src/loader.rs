@@ -102,6 +102,11 @@ impl Library {
             .map(Self)
     }
 
+    /// The executable, with all that it was linked or preloaded with.
+    pub fn program() -> Option<Self> {
+        Self::pin(c"")
+    }
+
     /// The first loaded module whose file name starts with `prefix`.
     pub fn find(prefix: &str) -> Option<Self> {
         let named = |module: &Loaded<'_>| {

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::{findings, host_fault, lifecycle};
+use super::{acc_prof, findings, host_fault, lifecycle};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::device::emulated::{self, MOST_DEVICES};
@@ -113,12 +113,15 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
         warnings: Arc::new(findings::Warnings),
         audit_pointers: options.levels.of(Code::PointerChanged) != Level::Allow,
     };
-    let context = Box::leak(Box::new(Context::new(number, backend(number)?, settings)));
+    let backend = acc_prof::instrument(backend(number)?);
+    let context = Box::leak(Box::new(Context::new(number, backend, settings)));
     observers.into_iter().for_each(|observer| context.add_observer(observer));
     host_fault::install();
     CONTEXTS[number].store(context, Ordering::Release);
     OPEN_BELOW.fetch_max(number + 1, Ordering::Relaxed);
-    Ok(if_open(number).expect("it was just stored"))
+    let context = if_open(number).expect("it was just stored");
+    acc_prof::connect(Some(context));
+    Ok(context)
 }
 
 fn backend(number: usize) -> Result<Backend> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
-use super::{devices, findings, hooks};
+use super::{acc_prof, devices, findings, hooks};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind, Site};
 use crate::device::emulated;
@@ -84,6 +84,7 @@ extern "C" fn finish(status: c_int, _: *mut c_void) {
                 }
             }
         }
+        acc_prof::finish(&construct);
         findings::finish(status);
     });
 }

@@ -8,6 +8,7 @@
 #[macro_use]
 mod export;
 
+mod acc_prof;
 mod allocator;
 mod constructs;
 mod cuda;

@@ -6,7 +6,7 @@ use super::queues::{SYNCHRONOUS, await_listed, queue, queued};
 use super::selection::current;
 use crate::abi::export::Call;
 use crate::abi::maps::MapList;
-use crate::abi::{constructs, findings};
+use crate::abi::{acc_prof, constructs, findings};
 use crate::address::HostAddr;
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::error::Error;
@@ -100,9 +100,8 @@ export!(
         // SAFETY: the arguments are the compiler's.
         unsafe {
             let Some(context) = device(flags, &construct) else {
-                return std::mem::transmute::<usize, Outlined>(entry.get())(
-                    maps.addresses().cast(),
-                );
+                let region = std::mem::transmute::<usize, Outlined>(entry.get());
+                return acc_prof::on_host(&construct, || region(maps.addresses().cast()));
             };
             let geometry = read_launch(call, context, &mut construct);
             constructs::compute(context, &construct, maps, entry, geometry);

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::runtime::Context;
 
 /// `acc_async_noval`. In a list of queues to wait for, it means all of them.
-const NO_VALUE: c_int = -1;
+pub(in crate::abi) const NO_VALUE: c_int = -1;
 /// `acc_async_sync`.
 pub(in crate::abi) const SYNCHRONOUS: c_int = -2;
 

@@ -9,14 +9,14 @@ use hashbrown::HashSet;
 
 use crate::abi::export::Call;
 use crate::abi::findings::{self, settle};
-use crate::abi::{devices, lifecycle};
+use crate::abi::{acc_prof, devices, lifecycle};
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::device::emulated;
 use crate::error::{Departure, Error, Result};
 use crate::runtime::Context;
 
 /// The values of `acc_device_t`.
-mod device_type {
+pub(in crate::abi) mod device_type {
     use std::ffi::c_int;
 
     pub const CURRENT: c_int = -1;
@@ -100,7 +100,7 @@ pub(in crate::abi) fn selection(construct: &Construct) -> Selection {
 #[inline]
 pub(in crate::abi) fn current(construct: &Construct) -> Option<&'static Context> {
     let selection =
-        OWN.get().filter(|_| IS_ACTIVE.load(Relaxed)).unwrap_or_else(|| bind(construct));
+        OWN.get().filter(|_| IS_ACTIVE.load(Relaxed)).unwrap_or_else(|| bind(None, construct));
     if selection.is_host { None } else { devices::context(selection.number, construct) }
 }
 
@@ -110,18 +110,24 @@ pub(in crate::abi) fn started(construct: &Construct) -> Option<&'static Context>
     devices::if_open(selection.number).filter(|_| !selection.is_host)
 }
 
+/// Starts the thread's device. `kind` is the type that a routine asked for.
 #[cold]
-fn bind(construct: &Construct) -> Selection {
+fn bind(kind: Option<c_int>, construct: &Construct) -> Selection {
     let selection = selection(construct);
     OWN.set(Some(selection));
-    IS_ACTIVE.store(true, Relaxed);
+    if IS_ACTIVE.swap(true, Relaxed) {
+        current(construct);
+    } else {
+        let number = if selection.is_host { 0 } else { selection.number };
+        acc_prof::starting(kind, number, construct, || _ = current(construct));
+    }
     selection
 }
 
-fn select(selection: Selection, construct: &Construct) {
+fn select(selection: Selection, kind: c_int, construct: &Construct) {
     OWN.set(Some(selection));
     *LATEST.lock().unwrap_or_else(PoisonError::into_inner) = Some(selection);
-    current(construct);
+    bind(Some(kind), construct);
 }
 
 /// Whether `kind` means the host. `None` if there is no device of that kind.
@@ -184,7 +190,7 @@ export!(
                 0,
             );
         }
-        select(Selection { is_host, ..selection(&construct) }, &construct);
+        select(Selection { is_host, ..selection(&construct) }, kind, &construct);
     }
 
     unsafe fn acc_shutdown(call: Call, kind: c_int) {
@@ -198,9 +204,11 @@ export!(
             let error = Error::invalid("a device cannot be shut down inside a data region");
             return findings::report(error, &construct, 0);
         }
-        for context in devices::open_contexts().filter(|_| !is_host) {
-            settle(context.reset(&construct), &construct, context);
-        }
+        acc_prof::shutting_down(kind, selection(&construct).number, &construct, || {
+            for context in devices::open_contexts().filter(|_| !is_host) {
+                settle(context.reset(&construct), &construct, context);
+            }
+        });
         OWN.set(None);
         *LATEST.lock().unwrap_or_else(PoisonError::into_inner) = None;
     }
@@ -215,12 +223,16 @@ export!(
     unsafe fn acc_set_device_type(call: Call, kind: c_int) {
         let construct = routine(call);
         if let Some(is_host) = require(kind, &construct) {
-            select(Selection { is_host, ..selection(&construct) }, &construct);
+            select(Selection { is_host, ..selection(&construct) }, kind, &construct);
         }
     }
 
     unsafe fn acc_get_device_type(call: Call) -> c_int {
-        if selection(&routine(call)).is_host { device_type::HOST } else { device_type::NVIDIA }
+        match selection(&routine(call)).is_host {
+            _ if acc_prof::is_starting() => device_type::NONE,
+            true => device_type::HOST,
+            false => device_type::NVIDIA,
+        }
     }
 
     unsafe fn acc_set_device_num(call: Call, number: c_int, kind: c_int) {
@@ -238,7 +250,7 @@ export!(
             Ok(number) => number,
             Err(_) => from_environment(&construct).number,
         };
-        select(Selection { is_host, number }, &construct);
+        select(Selection { is_host, number }, kind, &construct);
     }
 
     unsafe fn acc_get_device_num(call: Call, kind: c_int) -> c_int {

@@ -127,6 +127,8 @@ fn environment() -> Vec<CString> {
     preload.push(format!(":/proc/self/fd/{LIBRARY_FD}"));
     // Fortran's own buffer cannot be flushed from outside.
     let mut ours = vec![("LD_PRELOAD", preload), ("GFORTRAN_UNBUFFERED_PRECONNECTED", "y".into())];
+    // The device's own libgomp would load each profiling tool a second time.
+    ours.push(("ACC_PROFLIB", OsString::new()));
     if ["GOMP_SPINCOUNT", "OMP_WAIT_POLICY"].iter().all(|name| std::env::var_os(name).is_none()) {
         ours.push(("GOMP_SPINCOUNT", OPENMP_SPINS.into()));
     }
