@@ -12,6 +12,13 @@ use crate::source::{self, Directive, Frame, Language, Scope, SourceFile};
 
 /// How many blocks of one clause are looked up. A clause in a loop may map millions.
 const LOOKUPS_PER_CLAUSE: usize = 4;
+/// Less than this is a scalar, a pointer or an array descriptor.
+pub(super) const SMALLEST_ARRAY: usize = 256;
+
+/// Whether the block is one of those that compilers pass to every region, whatever its clauses.
+pub(super) fn is_argument(construct: &Construct, host: HostRange) -> bool {
+    construct.kind == ConstructKind::Compute && host.len() < SMALLEST_ARRAY
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct OriginId(usize);
@@ -121,9 +128,10 @@ impl Catalog {
             let others = || Variable { name: "(other blocks)".into(), section: None };
             return if all_agree { first } else { self.intern(origin, others()) };
         }
-        let variable = self.look_up(origin, construct.site, host).unwrap_or_else(|| Variable {
-            name: format!("(block {})", position + 1),
-            section: None,
+        let variable = self.look_up(origin, construct.site, host).unwrap_or_else(|| {
+            let numbered = format!("(block {})", position + 1);
+            let name = if is_argument(construct, host) { "(scalars)".into() } else { numbered };
+            Variable { name, section: None }
         });
         let variable = self.intern(origin, variable);
         self.by_clause.entry((origin, position)).or_default().push((host, variable));

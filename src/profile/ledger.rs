@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 
-use super::catalog::{Catalog, Origin, OriginId, Variable, VariableId};
+use super::catalog::{Catalog, Origin, OriginId, Variable, VariableId, is_argument};
 use super::cost::Cost;
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::construct::Construct;
@@ -36,13 +36,14 @@ pub(super) struct Activity {
     pub uploads: Cost,
     pub downloads: Cost,
     pub launches: u64,
-    pub blocks: u64,
+    /// A region's arguments come with its launch, and are not among these.
+    pub allocations: u64,
 }
 
 impl Activity {
     pub fn cost(&self) -> Cost {
-        let Self { uploads, downloads, launches, blocks } = *self;
-        uploads + downloads + Cost { launches, ..Cost::of_allocations(blocks) }
+        let Self { uploads, downloads, launches, allocations } = *self;
+        uploads + downloads + Cost { launches, allocations, ..Cost::default() }
     }
 
     pub fn is_idle(&self) -> bool {
@@ -152,7 +153,9 @@ impl Ledger {
         self.forget(event, block.device_range());
         self.device(event).blocks.insert(block.device, (block.host.len(), id));
         let row = &mut self.rows[id.0];
-        row.activity.blocks += u64::from(block.lifetime == Lifetime::Counted);
+        let is_counted = block.lifetime == Lifetime::Counted;
+        row.activity.allocations +=
+            u64::from(is_counted && !is_argument(event.construct, block.host));
         row.memory.raise(block.host.len());
         id
     }

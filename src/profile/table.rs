@@ -102,6 +102,6 @@ fn sum<'a>(rows: impl Iterator<Item = (RowId, &'a Row)>) -> Activity {
         uploads: sum.uploads + activity.uploads,
         downloads: sum.downloads + activity.downloads,
         launches: sum.launches + activity.launches,
-        blocks: sum.blocks + activity.blocks,
+        allocations: sum.allocations + activity.allocations,
     })
 }

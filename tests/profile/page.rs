@@ -86,7 +86,7 @@ fn many_blocks_are_summarised() {
     let seen = Seen::in_browser(&program);
     seen.shows("9,999 blocks").shows("#pragma acc enter data copyin(rows[i].values[0:32])");
     let arrows = [
-        "rows -> host host memory (rows[9999].values: still aimed at the host)",
+        "rows -> host unmapped memory (rows[9999].values: still aimed at the host)",
         "rows -> rows[i].values (9,999 × rows[:].values: attached)",
     ];
     assert_eq!(seen.arrows, arrows);
@@ -101,8 +101,8 @@ fn cycles_and_crowds_of_variables_are_laid_out() {
     });
     let text = format!(
         "struct node {{ struct node *next; }};
+struct node a, b = {{&a}};
 int main(void) {{
-  static struct node a, b = {{&a}};
   a.next = &b;
 #pragma acc enter data copyin(a, b)
 #pragma acc enter data attach(a.next, b.next)

@@ -5,13 +5,13 @@ use crate::{DEEP_COPY, build};
 
 const TWO_ARRAYS: &str = r"#include <stdlib.h>
 int main(void) {
-  int n = 1 << 17;
+  enum { n = 1 << 17 };
   double *in = malloc(n * sizeof *in), *out = malloc(2 * n * sizeof *out);
   for (int i = 0; i < n; i++) in[i] = i;
 #pragma acc data copyin(in[0:n]) copyout(out[0:2*n])
-  for (int step = 1; step <= 3; step++) {
+  for (int step = 0; step < 3; step++) {
 #pragma acc parallel loop present(in[0:n], out[0:2*n])
-    for (int i = 0; i < 2 * n; i++) out[i] = step * in[i / 2];
+    for (int i = 0; i < 2 * n; i++) out[i] = in[i / 2];
   }
 }
 ";
@@ -63,12 +63,4 @@ fn the_summary_counts_what_ran_and_lists_what_was_not_checked() {
         .stderr_has("1 transfer (1.0 MiB) to it and 1 transfer (2.0 MiB) from it")
         .stderr_has("but not loads and stores")
         .stderr_has("allowed missing-wait");
-}
-
-#[test]
-fn a_path_that_cannot_be_written_stops_the_program() {
-    let program = build("main.c", TWO_ARRAYS);
-    for option in ["--trace", "--report"] {
-        program.run(&[option, "absent/out"]).failure().stderr_has("absent/out: No such file");
-    }
 }

@@ -8,7 +8,8 @@ use crate::{build, line_of};
 /// `body` has the arrays `a`, `b` and `c`, of `n` different values each.
 fn c_program(body: &str) -> String {
     format!(
-        r#"#include <stdio.h>
+        r#"#include <openacc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 int main(void) {{
@@ -174,6 +175,26 @@ fn an_update_that_sends_the_same_bytes() {
 }
 
 #[test]
+fn a_routine_that_sends_the_same_bytes() {
+    let copy = "acc_memcpy_to_device(table, c, n * sizeof *c);";
+    let body = format!(
+        "  double *table = acc_malloc(n * sizeof *c);
+  // BEFORE
+#pragma acc data copy(a[0:n])
+  for (int step = 0; step < 20; step++) {{
+    {copy} // WASTE
+#pragma acc parallel loop present(a[0:n]) deviceptr(table)
+    for (int i = 0; i < n; i++) a[i] += table[i];
+  }}"
+    );
+    Wasteful::in_c(&body, &["sent again"])
+        .says("copy `c` once, outside the loop")
+        .edit(copy, "")
+        .edit("// BEFORE", copy)
+        .cures_it();
+}
+
+#[test]
 fn an_update_that_fetches_the_same_bytes() {
     let body = "#pragma acc data copy(a[0:n]) create(b[0:n])
   {
@@ -318,14 +339,14 @@ fn streaming_an_array_in_chunks_is_no_waste() {
 fn data_that_is_reached_only_through_pointers_is_no_waste() {
     has_no_waste(
         "  struct { double *values; } holder = {b};
-#pragma acc enter data copyin(holder, holder.values[0:n], c[0:n])
+  double *on_device;
+#pragma acc enter data copyin(holder)
+#pragma acc enter data copyin(holder.values[0:n], c[0:n])
 #pragma acc host_data use_device(c)
-  {
-    double *on_device = c;
+  on_device = c;
 #pragma acc parallel loop present(holder) deviceptr(on_device) copy(a[0:n])
-    for (int i = 0; i < n; i++) a[i] += holder.values[i] + on_device[i];
-  }
-#pragma acc exit data delete(holder.values[0:n], holder, c[0:n])",
+  for (int i = 0; i < n; i++) a[i] += holder.values[i] + on_device[i];
+#pragma acc exit data delete(holder.values[0:n], c[0:n])",
     );
 }
 

@@ -88,7 +88,8 @@ struct Pointers {
     count: u64,
     /// The search stopped early, so there may be more.
     is_sample: bool,
-    first_slots: Vec<HostAddr>,
+    /// The last few, since the first element of an array is often named like the whole.
+    slots: Vec<HostAddr>,
 }
 
 struct Survey<'a> {
@@ -257,7 +258,7 @@ impl<'a> Survey<'a> {
                 let details = vec!["on the host; its copy is present".to_owned()];
                 (Shape::Host, self.name(&self.groups[index]), details)
             }
-            Target::Unmapped => (Shape::Host, "host memory".into(), vec!["not mapped".into()]),
+            Target::Unmapped => (Shape::Host, "unmapped memory".into(), vec!["on the host".into()]),
             Target::Freed => (Shape::Freed, "freed memory".into(), vec!["on the device".into()]),
             Target::Others => {
                 let groups = others.iter().map(|&index| &self.groups[index]);
@@ -290,9 +291,10 @@ impl<'a> Survey<'a> {
 impl Pointers {
     fn add(&mut self, slot: HostAddr) {
         self.count += 1;
-        if self.first_slots.len() < NAMES_PER_LINK {
-            self.first_slots.push(slot);
+        if self.slots.len() == NAMES_PER_LINK {
+            self.slots.remove(0);
         }
+        self.slots.push(slot);
     }
 
     fn label(&self, holder: &Group<'_>, scope: &Scope) -> String {
@@ -308,7 +310,7 @@ impl Pointers {
                 None => "pointers".to_owned(),
             })
         };
-        let mut names: Vec<_> = self.first_slots.iter().filter_map(name).collect();
+        let mut names: Vec<_> = self.slots.iter().filter_map(name).collect();
         names.dedup();
         let (listed, names) = (names.len() as u64, names.join(", "));
         match self.count {

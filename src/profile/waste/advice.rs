@@ -99,7 +99,7 @@ impl Advice {
             Verb::UpdateDevice,
             "inside it, send {} where the host has made a change",
             |it| match it.kind {
-                Kind::Reallocated => it.activity.uploads.copies > it.tally.unused_uploads,
+                Kind::Reallocated => it.tally.uploads.copies > it.tally.unused_uploads,
                 _ => it.tally.repeated_uploads > it.idle_uploads(),
             },
         );
@@ -115,7 +115,7 @@ impl Waste<'_> {
     fn remedy(&self, origin: &Origin) -> Remedy {
         let maps = self.tally.blocks > 0;
         let only_copies = matches!(origin.kind, ConstructKind::Update | ConstructKind::Routine);
-        let always_idle = self.idle_uploads() == self.activity.uploads.copies;
+        let always_idle = self.idle_uploads() == self.tally.uploads.copies;
         match self.kind {
             Kind::UnusedBlock => Remedy::Remove,
             Kind::UnusedUpload | Kind::Unchanged if only_copies => Remedy::Remove,
@@ -141,10 +141,10 @@ impl Waste<'_> {
     /// The clause that maps it on this line, less the wasted copy.
     fn clause_without(&self, origin: &Origin) -> Verb {
         match self.kind {
-            Kind::UnusedUpload if self.activity.downloads.copies > 0 => Verb::CopyOut,
+            Kind::UnusedUpload if self.tally.downloads.copies > 0 => Verb::CopyOut,
             Kind::UnusedUpload => Verb::Create,
             _ if origin.kind == ConstructKind::ExitData => Verb::Release,
-            _ if self.activity.uploads.copies > 0 => Verb::CopyIn,
+            _ if self.tally.uploads.copies > 0 => Verb::CopyIn,
             _ => Verb::Create,
         }
     }

@@ -10,15 +10,13 @@ use hashbrown::{HashMap, HashSet};
 use twox_hash::XxHash3_64;
 
 use crate::address::{DeviceAddr, DeviceRange, HostRange};
-use crate::construct::Model;
+use crate::construct::{ConstructKind, Model};
 use crate::event::{Direction, Event, EventKind, Phase, Transfer};
+use crate::profile::catalog::SMALLEST_ARRAY;
 use crate::profile::cost::Cost;
 use crate::profile::ledger::RowId;
 use crate::snapshot::{BlockInfo, Lifetime};
 
-/// Less than this is a scalar, a pointer or an array descriptor. Compilers copy those for every
-/// region, and no directive stops them.
-const SMALLEST_ARRAY: usize = 256;
 /// Up to this size, a copy takes many times longer to start than to run.
 const TINY_COPY: usize = 16 << 10;
 /// How many tiny copies, with no region between them, are worth merging.
@@ -26,7 +24,7 @@ const TINY_BURST: u64 = 32;
 /// How many ranges a device's history holds before it starts afresh.
 const HISTORY_LIMIT: usize = 1 << 21;
 
-/// What was seen of one row of the profile.
+/// What was seen of one row of the profile. Only `tiny` counts anything smaller than an array.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally {
     /// Blocks that it mapped.
@@ -37,6 +35,8 @@ pub(super) struct Tally {
     pub unused_blocks: u64,
     /// Whether any of them brought new values back to the host.
     pub has_results: bool,
+    pub uploads: Cost,
+    pub downloads: Cost,
     /// Uploads of memory that the device held, or once had.
     pub repeated_uploads: u64,
     /// Those that sent what an earlier upload had.
@@ -122,6 +122,11 @@ struct Upload {
 }
 
 impl Block {
+    fn new(host: HostRange, row: RowId, life: u64, reach: Reach) -> Self {
+        let (mappings, mapped_in, filled, gave_results, last_upload) = Default::default();
+        Self { host, row, life, mappings, mapped_in, reach, filled, gave_results, last_upload }
+    }
+
     fn may_have_been_used(&self, since: u64, now: u64) -> bool {
         self.reach == Reach::Anything || (self.reach == Reach::Regions && now > since)
     }
@@ -162,6 +167,8 @@ pub(super) struct Evidence {
     /// Advances when a region starts, and when it ends.
     epoch: u64,
     lives: u64,
+    /// Stands for all the memory that the program allocated itself, until it allocates more.
+    unmapped_life: u64,
     constructs: u64,
 }
 
@@ -185,6 +192,10 @@ impl Evidence {
                 self.transfer(event, &transfer, row, tallies);
             }
             (EventKind::Construct(Phase::Begin), _) => self.constructs += 1,
+            (EventKind::Allocated(_), _) if event.construct.kind == ConstructKind::Routine => {
+                self.lives += 1;
+                self.unmapped_life = self.lives;
+            }
             (EventKind::Freed(range), _) => self.freed(event, range, tallies),
             (EventKind::Launch(_, region), _) => {
                 region.uses.iter().for_each(|used| self.widen(used.start(), Reach::Regions));
@@ -222,17 +233,8 @@ impl Evidence {
             _ => Reach::Regions,
         };
         self.lives += 1;
-        let block = self.blocks.entry(info.device).or_insert(Block {
-            host: info.host,
-            row,
-            life: self.lives,
-            mappings: 0,
-            mapped_in: self.epoch,
-            reach,
-            filled: false,
-            gave_results: false,
-            last_upload: None,
-        });
+        let new = Block { mapped_in: self.epoch, ..Block::new(info.host, row, self.lives, reach) };
+        let block = self.blocks.entry(info.device).or_insert(new);
         block.mappings += 1;
         if is_counted {
             let tally = tallies.of(row);
@@ -255,12 +257,17 @@ impl Evidence {
     }
 
     fn transfer(&mut self, event: &Event<'_>, copy: &Transfer<'_>, row: RowId, all: &mut Tallies) {
-        let Some(block) = block_at(&mut self.blocks, copy.device) else { return };
+        let mut unmapped = Block::new(copy.host, row, self.unmapped_life, Reach::Anything);
+        let block = block_at(&mut self.blocks, copy.device).unwrap_or(&mut unmapped);
         if !block.host.encloses(copy.host) || copy.host.len() < SMALLEST_ARRAY {
             if copy.direction == Direction::ToHost {
                 (block.gave_results, block.last_upload) = (true, None);
             }
             return;
+        }
+        match copy.direction {
+            Direction::ToDevice => all.of(row).uploads += Cost::of_copy(copy.host.len()),
+            Direction::ToHost => all.of(row).downloads += Cost::of_copy(copy.host.len()),
         }
         let past = self.history.get(&copy.host).copied();
         let effect = effect_of(event, copy, block, past);
@@ -324,7 +331,7 @@ fn effect_of(event: &Event<'_>, copy: &Transfer<'_>, block: &Block, past: Option
 fn may_match_by_chance(copy: &Transfer<'_>, block: &Block) -> bool {
     const WORD: usize = size_of::<f64>();
     let words = copy.bytes.as_chunks::<WORD>().0;
-    if copy.host == block.host {
+    if copy.host == block.host && block.mappings > 0 {
         return copy.direction == Direction::ToHost && words.iter().all(|word| *word == [0; WORD]);
     }
     let steps = words.windows(2).filter(|pair| pair[0] != pair[1]).count();

@@ -85,14 +85,14 @@ impl WasteFinder {
 
 /// A row's waste. Where one change removes several kinds, they count as one.
 fn judge(row: &Activity, tally: &Tally, construct: ConstructKind) -> Vec<(Kind, Cost)> {
-    if row.blocks > 0 && tally.unused_blocks == row.blocks {
+    if tally.blocks > 0 && tally.unused_blocks == tally.blocks {
         return vec![(Kind::UnusedBlock, row.cost())];
     }
     let allocations = Cost::of_allocations(tally.remapped);
     let mut found = Vec::new();
-    if row.uploads.copies > 0 && tally.unused_uploads == row.uploads.copies {
-        found.push((Kind::UnusedUpload, row.uploads));
-    } else if let Some(kind) = idle_uploads(row, tally) {
+    if tally.uploads.copies > 0 && tally.unused_uploads == tally.uploads.copies {
+        found.push((Kind::UnusedUpload, tally.uploads));
+    } else if let Some(kind) = idle_uploads(tally) {
         let uploads = tally.resent + tally.sent_back;
         if tally.blocks > 0 {
             // Keeping the block on the device saves its downloads and allocations too.
@@ -100,37 +100,38 @@ fn judge(row: &Activity, tally: &Tally, construct: ConstructKind) -> Vec<(Kind, 
         }
         found.push((kind, uploads));
     }
-    if tally.remapped >= FEWEST_REMAPS && is_half(tally.remapped, row.blocks) {
+    if tally.remapped >= FEWEST_REMAPS && is_half(tally.remapped, tally.blocks) {
         // One region's output is fetched only to become the next one's input.
         let is_next_input =
-            is_half(tally.returned, row.downloads.copies) && row.uploads.copies == 0;
+            is_half(tally.returned, tally.downloads.copies) && tally.uploads.copies == 0;
         found.push((if is_next_input { Kind::RoundTrip } else { Kind::Reallocated }, allocations));
     }
-    found.extend(idle_downloads(row, tally, construct));
+    found.extend(idle_downloads(tally, construct));
     if found.is_empty() && tally.bursts > 0 {
         let copies = tally.tiny.copies - tally.bursts;
-        let allocations = row.blocks.min(tally.tiny.copies).saturating_sub(tally.bursts);
+        let allocations = row.allocations.min(tally.tiny.copies).saturating_sub(tally.bursts);
         found.push((Kind::TinyCopies, Cost { copies, ..Cost::of_allocations(allocations) }));
     }
     found
 }
 
-fn idle_uploads(row: &Activity, tally: &Tally) -> Option<Kind> {
+fn idle_uploads(tally: &Tally) -> Option<Kind> {
     let idle = tally.resent.copies + tally.sent_back.copies;
-    let is_habit = is_half(idle, row.uploads.copies) && is_nearly_all(idle, tally.repeated_uploads);
+    let is_habit =
+        is_half(idle, tally.uploads.copies) && is_nearly_all(idle, tally.repeated_uploads);
     let mostly_sent_back = tally.sent_back.copies > tally.resent.copies;
     is_habit.then_some(if mostly_sent_back { Kind::RoundTrip } else { Kind::Resent })
 }
 
-fn idle_downloads(row: &Activity, tally: &Tally, construct: ConstructKind) -> Option<(Kind, Cost)> {
+fn idle_downloads(tally: &Tally, construct: ConstructKind) -> Option<(Kind, Cost)> {
     let Tally { unchanged, refetched, .. } = *tally;
-    if unchanged.copies > 0 && unchanged.copies == row.downloads.copies {
+    if unchanged.copies > 0 && unchanged.copies == tally.downloads.copies {
         return Some((Kind::Unchanged, unchanged));
     }
     // A last copy that repeats the last snapshot is needed for another number of steps.
     let is_habit = construct == ConstructKind::Update
         && refetched.copies > 1
-        && is_nearly_all(refetched.copies, row.downloads.copies - 1);
+        && is_nearly_all(refetched.copies, tally.downloads.copies - 1);
     is_habit.then_some((Kind::Refetched, refetched))
 }
 
