@@ -12,6 +12,9 @@ use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange, POINTER_SIZE}
 use crate::device::{Heap, Home, Request, Usage, Variable};
 use crate::error::Result;
 
+/// What libgomp adds to an object of ordinary data, so that it can align it.
+const SLACK: usize = POINTER_SIZE - 1;
+
 pub(super) struct Objects {
     heap: Box<dyn Heap>,
     /// The requests that the current construct has yet to make.
@@ -37,14 +40,14 @@ impl Objects {
         Ok(start)
     }
 
-    /// Room for the announced requests. libgomp adds enough to align any address that it may get.
+    /// Room for the announced requests.
     fn open_object(&mut self) -> Result<(DeviceAddr, DeviceAddr)> {
         let announced = self.announced.iter();
         let align = announced.clone().fold(POINTER_SIZE, |align, part| align.max(part.align));
         let len = announced.fold(0_usize, |len, part| {
             len.checked_next_multiple_of(part.align).unwrap_or(len).saturating_add(part.len)
         });
-        let request = Request { len: len.saturating_add(align - 1), align, isolated: false };
+        let request = Request { len: len.saturating_add(SLACK), align, isolated: false };
         let start = self.take(request).inspect_err(|_| self.announced.clear())?;
         self.shared.insert(start, Object { len: request.len, blocks: 0 });
         Ok((start, start))
