@@ -17,6 +17,7 @@ mod waste;
 
 use std::cell::Cell;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use self::ledger::Ledger;
@@ -213,7 +214,7 @@ impl Recording {
 }
 
 fn program_name() -> String {
-    let path = std::env::current_exe().unwrap_or_default();
+    let path = PathBuf::from(std::env::args_os().next().unwrap_or_default());
     let name = path.file_name().unwrap_or_default().display();
     options::mpi_rank().map_or_else(|| name.to_string(), |rank| format!("{name} (rank {rank})"))
 }

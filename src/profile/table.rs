@@ -32,7 +32,7 @@ pub(super) struct Profile<'a> {
 pub(super) struct TableRow {
     pub cells: [String; HEADINGS.len()],
     pub estimate: Duration,
-    /// The text of the line.
+    /// The text of the line, in its first row.
     pub source: Option<&'static str>,
 }
 
@@ -48,7 +48,10 @@ impl Profile<'_> {
         rows.sort_by_key(|(_, row)| Reverse(row.activity.cost().estimate()));
         let rest = rows.split_off(limit.min(rows.len()));
         rows.sort_by_key(|(_, row)| (Reverse(by_line[&row.origin]), row.origin));
-        let mut table: Vec<_> = rows.into_iter().map(|(id, row)| self.row(id, row)).collect();
+        let lines = rows.chunk_by(|(_, a), (_, b)| a.origin == b.origin);
+        let numbered = lines.flat_map(|line| line.iter().enumerate());
+        let mut table: Vec<_> =
+            numbered.map(|(index, &(id, row))| self.row(id, row, index == 0)).collect();
         if !rest.is_empty() {
             let label = format!("({})", count(rest.len() as u64, "more row"));
             table.push(TableRow::new([&label, "", ""], sum(rest.into_iter()), 0));
@@ -66,11 +69,14 @@ impl Profile<'_> {
         self.advice.iter().map(|advice| advice.cost.estimate()).sum()
     }
 
-    fn row(&self, id: RowId, row: &Row) -> TableRow {
+    fn row(&self, id: RowId, row: &Row, is_first: bool) -> TableRow {
         let origin = self.ledger.origin(id);
         let variable = self.ledger.variable(id).map_or("", |variable| &variable.name);
         let names = [&origin.place, origin.action, variable];
-        TableRow { source: origin.source(), ..TableRow::new(names, row.activity, row.memory.peak) }
+        TableRow {
+            source: origin.source().filter(|_| is_first),
+            ..TableRow::new(names, row.activity, row.memory.peak)
+        }
     }
 }
 

@@ -211,7 +211,7 @@ fn an_update_that_fetches_the_same_bytes() {
     Wasteful::in_c(body, &["fetched again"])
         .says("copy `b` once, outside the loop")
         .edit("#pragma acc update self(b[0:n])", "")
-        .edit("// BEFORE", "#pragma acc update self(b[0:n])")
+        .follow("update self(b[0:n])", "// BEFORE")
         .cures_it();
 }
 
@@ -279,6 +279,22 @@ fn many_tiny_copies() {
         .edit("#pragma acc update device(b[8*row:8])", "")
         .follow("update device(b[0:n])", "// AFTER")
         .cures_it();
+}
+
+#[test]
+fn many_tiny_blocks() {
+    let body = "  struct { double *values; } rows[128];
+  double *pool = b;
+  int total = n;
+  for (int i = 0; i < 128; i++) rows[i].values = pool + 32 * i;
+#pragma acc enter data copyin(rows)
+  // BEFORE
+  for (int i = 0; i < 128; i++) {
+#pragma acc enter data copyin(rows[i].values[0:32]) // WASTE
+  }
+#pragma acc parallel loop present(rows) copy(a[0:n])
+  for (int i = 0; i < n; i++) a[i] += rows[i / 32].values[i % 32];";
+    Wasteful::in_c(body, &["tiny copies"]).follow("copyin(pool[0:total])", "// BEFORE").cures_it();
 }
 
 #[test]

@@ -54,6 +54,7 @@ impl Objects {
     }
 }
 
+#[deny(clippy::missing_trait_methods, reason = "a default would hide the device's own")]
 impl Heap for Objects {
     fn wants_notice(&self) -> bool {
         current_setting().is_some() && (is_heard(Occasion::Alloc) || is_heard(Occasion::Free))
@@ -95,6 +96,10 @@ impl Heap for Objects {
 
     fn usage(&self) -> Usage {
         self.heap.usage()
+    }
+
+    fn available(&self) -> usize {
+        self.heap.available()
     }
 
     fn new_variables(&mut self, code: HostAddr) -> Result<Vec<Variable>> {

@@ -132,7 +132,8 @@ fn movement(profile: &Profile<'_>) -> Markup {
     let row = |row: &TableRow| {
         let share = row.estimate.div_duration_f64(total.estimate).min(1.0);
         html! {
-            tr title=[row.source] {
+            @if let Some(source) = row.source { tr.source { td colspan=(HEADINGS.len() + 1) { (source) } } }
+            tr {
                 @for (column, cell) in row.cells.iter().enumerate() { td class=[class(column)] { (cell) } }
                 td.share { div style=(format!("width:{:.1}%", share * 100.0)) {} }
             }

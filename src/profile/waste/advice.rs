@@ -52,6 +52,8 @@ impl Advice {
 
     fn suggest(&mut self, group: &[Waste<'_>], origin: &Origin) {
         let (names, dialect) = (names(group), origin.dialect());
+        let is_upload = group[0].activity.uploads.copies > 0;
+        let copy = if is_upload { Verb::UpdateDevice } else { Verb::UpdateHost };
         let (text, code) = match group[0].remedy(origin) {
             Remedy::KeepOnDevice => return self.keep_on_device(group, dialect),
             Remedy::Remove => (format!("remove {names} from this line"), None),
@@ -63,17 +65,26 @@ impl Advice {
             }
             Remedy::DropAlways => (format!("map {names} here without `always`"), None),
             Remedy::CopyOnChange => {
-                (format!("copy {names} once, outside the loop, and then only after a change"), None)
+                let text =
+                    format!("copy {names} once, outside the loop, and then only after a change");
+                (text, update(dialect.filter(|_| !origin.is_routine), copy, group))
             }
             Remedy::MergeBlocks => {
-                (format!("allocate the pieces of {names} as one array, and map that once"), None)
+                let (verb, when) = match origin.kind {
+                    ConstructKind::ExitData => (Verb::CopyOut, "after"),
+                    _ => (Verb::CopyIn, "before"),
+                };
+                let pool =
+                    |it: Dialect| if it.language.is_fortran() { "pool" } else { "pool[0:total]" };
+                let text = format!(
+                    "cut the pieces of {names} from one array, and copy that {when} the loop"
+                );
+                (text, dialect.map(|dialect| dialect.directive(verb, pool(dialect))))
             }
             Remedy::MergeCopies => {
-                let is_upload = group[0].activity.uploads.copies > 0;
-                let verb = if is_upload { Verb::UpdateDevice } else { Verb::UpdateHost };
                 let text = "pack the pieces into one buffer or, if what lies between them may be \
                             overwritten, copy them as one section";
-                (text.to_owned(), update(dialect, verb, group))
+                (text.to_owned(), update(dialect, copy, group))
             }
         };
         self.steps.push(Step { text, code });
