@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::{acc_prof, findings, host_fault, lifecycle};
+use super::{acc_prof, findings, host_fault, lifecycle, watch};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::device::emulated::{self, MOST_DEVICES};
@@ -27,6 +27,7 @@ pub(super) fn count(construct: &Construct) -> usize {
     static COUNT: OnceLock<usize> = OnceLock::new();
     COUNT.get().copied().unwrap_or_else(|| {
         lifecycle::start();
+        watch::offload_seen();
         let options = lifecycle::options();
         let count = match options.device {
             DeviceKind::Emulated => options.devices.unwrap_or(1),
@@ -105,6 +106,7 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
     if let Some(context) = if_open(number) {
         return Ok(context);
     }
+    watch::offload_seen();
     MODEL.get_or_init(|| model);
     let options = lifecycle::options();
     let observers = findings::recorders().observers();
@@ -136,6 +138,7 @@ fn backend(number: usize) -> Result<Backend> {
             process: Some(emulated::ProcessSettings {
                 folder: lifecycle::first_folder(),
                 note: findings::note,
+                awaits_debugger: options.wait_for_debugger,
             }),
         }),
         DeviceKind::Cuda => cuda::open(number, options.memory, super::cuda::images())

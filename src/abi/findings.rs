@@ -4,12 +4,11 @@ use std::ffi::c_int;
 use std::io::Write;
 use std::sync::{Mutex, OnceLock};
 
-use super::{constructs, devices, lifecycle};
+use super::{constructs, devices, lifecycle, watch};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind};
 use crate::error::{Departure, Error, ErrorKind, Result};
 use crate::event::WarningSink;
-use crate::options::run_mark;
 use crate::profile::{Recorders, Table};
 use crate::report::{Reporter, Survival, Verdict};
 use crate::runtime::Context;
@@ -133,7 +132,7 @@ fn tables() -> Vec<Table<'static>> {
 
 /// Completes every output as the program exits with `status`, which a finding may overrule.
 pub(super) fn finish(status: c_int) {
-    let has_output = OUTPUTS.get().is_some() || run_mark::is_set();
+    let has_output = OUTPUTS.get().is_some();
     if has_output && !devices::is_disowned() && close(tables) == Verdict::Stop && status == 0 {
         exit_at_once(FAILURE);
     }
@@ -177,6 +176,5 @@ pub(super) fn stop_early(code: &str, reason: &str) -> ! {
 
 fn exit_at_once(status: c_int) -> ! {
     stdio::flush_all();
-    // SAFETY: it only ends the process.
-    unsafe { libc::_exit(status) }
+    watch::exit(status)
 }

@@ -2,14 +2,14 @@
 
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use super::devices;
 use super::export::Call;
 use crate::address::{HostAddr, HostRange};
 
 /// The definition that ours hides: the C library's, or that of another allocator.
-struct Next<F> {
+pub(super) struct Next<F> {
     name: &'static CStr,
     address: AtomicPtr<c_void>,
     signature: PhantomData<F>,
@@ -20,12 +20,12 @@ static REALLOC: Next<unsafe extern "C" fn(HostAddr, usize) -> HostAddr> = Next::
 static MUNMAP: Next<unsafe extern "C" fn(HostAddr, usize) -> c_int> = Next::new(c"munmap");
 
 impl<F: Copy> Next<F> {
-    const fn new(name: &'static CStr) -> Self {
+    pub const fn new(name: &'static CStr) -> Self {
         Self { name, address: AtomicPtr::new(std::ptr::null_mut()), signature: PhantomData }
     }
 
     #[inline]
-    fn get(&self) -> F {
+    pub fn get(&self) -> F {
         let mut address = self.address.load(Relaxed);
         if address.is_null() {
             // SAFETY: this only looks a name up.
@@ -37,9 +37,16 @@ impl<F: Copy> Next<F> {
     }
 }
 
-/// `dlsym` frees the message of an earlier failure, so the look-up must come before any can fail.
+/// Looks the functions up now, since `dlsym` would later clear an error that the program has yet to read.
 pub(super) fn prepare() {
-    let _ = (FREE.get(), REALLOC.get(), MUNMAP.get());
+    let _ = (next_free(), REALLOC.get(), MUNMAP.get());
+}
+
+/// `None` during the look-up, in which `dlsym` frees the message of an earlier failure.
+#[inline]
+fn next_free() -> Option<unsafe extern "C" fn(HostAddr)> {
+    static IS_SOUGHT: AtomicBool = AtomicBool::new(false);
+    (!FREE.address.load(Relaxed).is_null() || !IS_SOUGHT.swap(true, Relaxed)).then(|| FREE.get())
 }
 
 /// `None` if no device could care.
@@ -65,7 +72,9 @@ export!(
             if let Some(range) = allocation(start) {
                 note_freed(range, call);
             }
-            FREE.get()(start)
+            if let Some(free) = next_free() {
+                free(start);
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
-use super::{acc_prof, devices, findings, hooks};
+use super::{acc_prof, devices, findings, hooks, watch};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind, Site};
 use crate::device::emulated;
@@ -44,6 +44,7 @@ pub(super) fn start() {
             on_exit(finish, std::ptr::null_mut());
             libc::pthread_atfork(None, None, Some(forked));
         }
+        watch::start();
         std::env::current_dir().ok()
     });
 }
@@ -65,6 +66,7 @@ pub(super) fn first_folder() -> Option<PathBuf> {
 
 extern "C" fn forked() {
     devices::disown();
+    watch::forked();
 }
 
 extern "C" fn finish(status: c_int, _: *mut c_void) {
@@ -85,6 +87,7 @@ extern "C" fn finish(status: c_int, _: *mut c_void) {
             }
         }
         acc_prof::finish(&construct);
+        watch::finish();
         findings::finish(status);
     });
 }

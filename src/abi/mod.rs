@@ -23,3 +23,4 @@ mod memory;
 mod openacc;
 mod openmp;
 mod persistent;
+mod watch;

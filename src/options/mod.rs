@@ -34,6 +34,7 @@ pub(crate) struct Options {
     pub profile: bool,
     pub trace: Option<PathBuf>,
     pub report: Option<PathBuf>,
+    pub wait_for_debugger: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

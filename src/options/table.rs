@@ -166,4 +166,9 @@ pub(crate) const SETTINGS: &[Setting] = &[
         kind: Kind::Output(|options| &mut options.report),
         help: "Write the findings and the profile as one web page",
     },
+    Setting {
+        name: "wait-for-debugger",
+        kind: Kind::Switch(|options| &mut options.wait_for_debugger),
+        help: "Wait until a debugger attaches to the emulated device, where regions run",
+    },
 ];

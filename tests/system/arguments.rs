@@ -58,10 +58,10 @@ impl End {
 #[test]
 fn null_pointers() {
     check(&[
-        ("assert(!acc_copyin(NULL, 8))", CarriesOn),
+        ("acc_copyin(NULL, 8)", Error("invalid-argument")),
         ("acc_copyout(NULL, 8), acc_delete(NULL, 8), acc_free(NULL)", CarriesOn),
         ("assert(!acc_deviceptr(NULL) && !acc_hostptr(NULL))", CarriesOn),
-        ("acc_attach(NULL), acc_detach(NULL)", CarriesOn),
+        ("acc_attach(NULL)", Error("invalid-argument")),
         ("omp_target_free(NULL, 0)", CarriesOn),
         ("char *p = NULL; _Pragma(\"omp target map(p[0:8])\") assert(!p)", CarriesOn),
         ("acc_map_data(NULL, acc_malloc(8), 8)", Error("invalid-argument")),
@@ -70,7 +70,7 @@ fn null_pointers() {
         ("acc_memcpy_to_device(NULL, a, 8)", Error("invalid-argument")),
         ("acc_memcpy_to_device(acc_malloc(8), NULL, 8)", Error("invalid-argument")),
         ("acc_memcpy_from_device(NULL, acc_malloc(8), 8)", Error("invalid-argument")),
-        ("assert(omp_target_memcpy(NULL, a, 8, 0, 0, 0, omp_get_initial_device()))", CarriesOn),
+        ("omp_target_memcpy(NULL, a, 8, 0, 0, 0, 1)", Error("invalid-argument")),
     ]);
 }
 
@@ -105,7 +105,7 @@ fn malformed_map_lists() {
         ("ACC_ENTER(a, 8, 0x3f)", Error("unsupported")),
         ("OMP_ENTER(a, 8, 0xee)", Error("unsupported")),
         // An alignment of 2 to the 255th, and a structure with members beyond the list.
-        ("OMP_ENTER(a, 8, 0xff01)", Error("invalid-argument")),
+        ("OMP_ENTER(a, 8, 0xff01); assert(omp_target_is_present(a, 0))", CarriesOn),
         ("OMP_ENTER(a, 1000, 0x1c)", Error("invalid-argument")),
     ]);
 }
@@ -116,7 +116,8 @@ fn bad_device_and_queue_numbers() {
         ("acc_set_device_num(7, acc_device_nvidia)", Error("invalid-argument")),
         ("acc_init((acc_device_t)77)", Error("invalid-argument")),
         ("_Pragma(\"omp target device(-4)\") a[0]++", Error("invalid-argument")),
-        ("assert(!omp_target_alloc(8, 99) && !omp_target_is_present(a, INT_MIN))", CarriesOn),
+        ("omp_target_alloc(8, 99)", Error("invalid-argument")),
+        ("omp_target_is_present(a, INT_MIN)", Error("invalid-argument")),
         ("acc_wait(-7)", Error("invalid-argument")),
         ("acc_copyin_async(a, 8, INT_MIN)", Error("invalid-argument")),
         ("acc_copyin_async(a, 8, INT_MAX), acc_wait(INT_MAX)", CarriesOn),

@@ -121,8 +121,8 @@ fn a_called_function_sees_the_mapped_copy_of_a_link_variable() {
 fn a_fortran_module_variable_has_one_copy() {
     require!("gfortran");
     let text = "module state
-          integer :: factor = 2
-          !$acc declare copyin(factor)
+          integer :: factor
+          !$acc declare create(factor)
         contains
           integer function scaled(i)
             !$acc routine seq
@@ -131,14 +131,17 @@ fn a_fortran_module_variable_has_one_copy() {
           end function
         end module
         use state
+        use openacc
         integer :: i, results(2)
+        factor = 2
+        call acc_update_device(factor)
         factor = 100
         !$acc parallel loop copyout(results)
         do i = 1, 2
           results(i) = scaled(i) + factor
         end do
         print '(2(i0, 1x))', results
-        !$acc update device(factor)
+        call acc_update_device(factor)
         !$acc parallel loop copyout(results)
         do i = 1, 2
           results(i) = scaled(i) + factor

@@ -150,7 +150,7 @@ fn the_programs_own_fault_handler_sees_its_own_faults() {
         }";
     let program = c(text).build();
     for outcome in [run(&program), program.command(&[]).arg("installed late").run()] {
-        outcome.stdout_is("recovered\n").fails_with("unattached-pointer");
+        outcome.stdout_is("recovered\n").fails_with("host-pointer-on-device");
     }
 }
 
@@ -179,7 +179,7 @@ fn all_signals_may_be_blocked() {
         #pragma omp target map(hidden[0:1])
         **hidden = 1;",
     );
-    run(&program).fails_with("unattached-pointer");
+    run(&program).fails_with("host-pointer-on-device");
 }
 
 #[test]
@@ -222,6 +222,13 @@ fn a_librarys_constructor_prints_once() {
 }
 
 #[test]
+fn a_librarys_constructor_may_look_for_symbols_in_vain() {
+    let (program, _library) =
+        with_constructor("dlsym(NULL, \"absent\"), dlsym(NULL, \"missing\");");
+    run(&program).prints_only("main\n");
+}
+
+#[test]
 fn a_librarys_constructor_may_offload() {
     let (program, _library) = with_constructor("offload(), say(\"library\");");
     run(&program).prints_only("library\nmain\n");
@@ -257,5 +264,5 @@ fn a_library_replaced_on_disk_is_never_taken_for_the_loaded_one() {
         assert(!rename(argv[2], argv[1])), work();",
     );
     let outcome = program.command(&[]).args([library.path(), other.path()]).run();
-    outcome.fails_with("device-unavailable").stderr_has("changed").stdout_is("");
+    outcome.fails_with("device-unavailable").stderr_has("replaced").stdout_is("");
 }

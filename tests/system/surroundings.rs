@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 
-use crate::support::{OFFMAP, Outcome, Program, Run, command, offmap, scratch};
+use crate::support::{OFFMAP, Outcome, Program, Run, command, offmap, repository, scratch};
 use crate::{c, main_is, run, run_tidily};
 
 /// Offloads correctly, and then follows a host pointer in a region or a device pointer outside.
@@ -24,7 +24,7 @@ const PROBE: &str = "int main(int argc, char **argv) {
 #[track_caller]
 fn check(launch: impl Fn(&[&str]) -> Outcome) {
     launch(&[]).success().no_findings().stdout_has("ok\n");
-    launch(&["region"]).fails_with("unattached-pointer");
+    launch(&["region"]).fails_with("host-pointer-on-device");
     launch(&["host"]).fails_with("device-pointer-on-host");
 }
 
@@ -77,35 +77,32 @@ fn address_randomisation_may_be_off() {
     check(|arguments| behind("exec setarch --addr-no-randomize", &program, arguments));
 }
 
-fn under_gdb(program: &Program, commands: &[&str]) -> Outcome {
+fn gdb(commands: &[&str], arguments: &[&str]) -> Outcome {
     let mut gdb = command("gdb");
     gdb.args(["--nx", "--batch", "-iex", "set debuginfod enabled off"]);
-    gdb.args(["-ex", &format!("set exec-wrapper {OFFMAP} run")]);
-    gdb.args(commands.iter().flat_map(|command| ["-ex", command])).arg(program.path()).run()
+    gdb.args(commands.iter().flat_map(|command| ["-ex", command])).args(arguments).run()
 }
 
 #[test]
 fn findings_are_the_same_under_gdb() {
     require!("gdb");
     let program = c(PROBE).build();
-    under_gdb(&program, &["run"]).stdout_has("ok\n").stdout_has("exited normally");
-    under_gdb(&program, &["run region"]).stderr_has("error[unattached-pointer]");
+    let wrapper = format!("set exec-wrapper {OFFMAP} run");
+    let under_gdb = |run| gdb(&[&wrapper, run], &[program.path().to_str().unwrap()]);
+    under_gdb("run").stdout_has("ok\n").stdout_has("exited normally");
+    under_gdb("run region").stderr_has("error[host-pointer-on-device]");
 }
 
 #[test]
 fn gdb_stops_inside_a_region_as_the_manual_says() {
     require!("gdb");
-    let program = main_is(
-        "int x = 41;
-        #pragma omp target map(x)
-        {
-            x++;
-            say(\"%d\", x);
-        }",
-    );
-    let commands =
-        ["set detach-on-fork off", "set schedule-multiple on", "break main.c:6", "run", "print x"];
-    under_gdb(&program, &commands).stdout_has("$1 = 42");
+    let mut run = command("sh");
+    run.args(["-c", "exec \"$0\" run --wait-for-debugger \"$1\" 2>&1", OFFMAP]);
+    let running = run.arg(repository("examples/heat.c")).start();
+    let note = running.first_line();
+    let arguments: Vec<_> = note.split_once("gdb ").expect(&note).1.split(' ').collect();
+    gdb(&["break heat.c:17", "continue", "print rod->n"], &arguments).stdout_has("$1 = 1001");
+    running.finish().success().stdout_has("total 1000.00");
 }
 
 #[test]
@@ -127,7 +124,8 @@ fn another_preloaded_library_keeps_its_hooks() {
 #[test]
 fn address_sanitizer_works_alongside() {
     let program = c(PROBE).flags(["-fsanitize=address"]).build();
-    check(|arguments| program.command(&[]).args(arguments).run());
+    run(&program).success().no_findings().stdout_is("ok\n").stderr_has("may go unnoticed");
+    program.command(&[]).arg("host").run().fails_with("device-pointer-on-host");
 
     let text = "int main(void) { offload(); char *p = malloc(4); free(p); return *p; }";
     let program = c(text).flags(["-fsanitize=address"]).build();
@@ -148,7 +146,7 @@ fn paths_may_hold_spaces_colons_and_any_letters() {
     });
     let mut run = offmap(["run", "--log-file", "lög: 1", "./a b:é", "region"]);
     run.current_dir(&folder).run().failure();
-    assert!(fs::read_to_string(folder.join("lög: 1")).unwrap().contains("unattached-pointer"));
+    assert!(fs::read_to_string(folder.join("lög: 1")).unwrap().contains("host-pointer-on-device"));
 }
 
 #[test]

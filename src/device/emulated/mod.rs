@@ -57,6 +57,7 @@ pub(crate) struct ProcessSettings {
     pub folder: Option<PathBuf>,
     /// Says something that is no finding.
     pub note: fn(&str),
+    pub awaits_debugger: bool,
 }
 
 pub(crate) fn open(settings: Settings) -> Result<Backend> {
@@ -68,6 +69,9 @@ pub(crate) fn open(settings: Settings) -> Result<Backend> {
     let memory = Arc::new(memory);
     let started = process.map(|settings| {
         let process = Arc::new(Process::start(&memory, file, settings.folder.as_deref())?);
+        if settings.awaits_debugger {
+            process.await_debugger(settings.note)?;
+        }
         let statics = Statics::new(&memory, &process, settings.note);
         Ok::<_, Error>((process, statics))
     });

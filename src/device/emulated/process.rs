@@ -9,6 +9,7 @@ use std::sync::atomic::{
     Ordering::{Relaxed, SeqCst},
 };
 use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
+use std::time::Duration;
 
 use super::lock;
 use super::mailbox::{Cause, Crash, LANES, Lane, Letter, Message, Protection, WORDS};
@@ -62,6 +63,20 @@ impl Process {
             lane_returned: Condvar::new(),
             shifts: RwLock::default(),
         })
+    }
+
+    /// A debugger of the host cannot follow the warden, so it has to attach to the device.
+    pub fn await_debugger(&self, note: fn(&str)) -> Result<()> {
+        // An empty request is answered once the device serves, and allows debuggers.
+        self.request(Message::Protect, &[])?;
+        let Some(pid) = lock(&self.child).as_ref().and_then(Child::pid) else { return Ok(()) };
+        let (number, pid) = (self.memory.number, pid.as_raw_pid());
+        note(&format!("device {number} is waiting for a debugger: gdb /proc/{pid}/exe {pid}"));
+        let status = format!("/proc/{pid}/status");
+        while std::fs::read_to_string(&status).is_ok_and(|text| text.contains("TracerPid:\t0\n")) {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(())
     }
 
     pub fn stop(&self) {

@@ -105,9 +105,14 @@ impl Child {
         }
     }
 
+    /// `None` once the device has ended.
+    pub fn pid(&self) -> Option<Pid> {
+        Pid::from_raw(self.shared.pid.load(SeqCst))
+    }
+
     /// Returns once no process is left.
     pub fn kill(self) {
-        if let Some(pid) = Pid::from_raw(self.shared.pid.load(SeqCst)) {
+        if let Some(pid) = self.pid() {
             // It may have ended by itself.
             let _ = kill_process(pid, UnixSignal::KILL);
         }
