@@ -220,14 +220,18 @@ pub enum ErrorKind {
         suspects: Vec<StrayPointer>,
     },
 
-    /// A region called `exit`, or Fortran's `stop`. The program ends with the same status.
-    #[error("a region ended the program with status {status}")]
+    /// A region called `exit`, or Fortran's `stop`. The program ends with that status, or with 1.
+    #[error("a region called `exit` or `stop`, with status {status}, which is a fault on a GPU")]
     #[non_exhaustive]
     DeviceExit { status: i32 },
 
     #[error("{reason}")]
     #[non_exhaustive]
     DeviceUnavailable { reason: String },
+
+    #[error("there is no device {number}, so this construct runs on the host")]
+    #[non_exhaustive]
+    HostFallback { number: usize, devices: usize },
 
     #[error("{what} is not supported")]
     #[non_exhaustive]
@@ -268,6 +272,7 @@ impl ErrorKind {
             Self::InvalidArgument { .. } => Code::InvalidArgument,
             Self::DeviceCrash { .. } | Self::DeviceExit { .. } => Code::DeviceCrash,
             Self::DeviceUnavailable { .. } => Code::DeviceUnavailable,
+            Self::HostFallback { .. } => Code::HostFallback,
             Self::Unsupported { .. } => Code::Unsupported,
             Self::Portability { departure } => departure.code(),
             Self::StillMapped { .. } => Code::StillMapped,

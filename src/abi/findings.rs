@@ -82,6 +82,7 @@ fn has_stopped_a_region(error: &Error) -> bool {
             | ErrorKind::UninitializedPointer { .. }
             | ErrorKind::UnsetPointer { .. }
             | ErrorKind::DeviceCrash { .. }
+            | ErrorKind::DeviceExit { .. }
             | ErrorKind::UseAfterFree { fault: Some(_), .. }
             | ErrorKind::OutOfBounds { fault: Some(_), .. }
     )
@@ -102,7 +103,6 @@ pub(super) fn stop(error: Error, construct: &Construct, device: usize) -> ! {
 #[cold]
 fn judge(mut error: Error, construct: &Construct, device: usize, survival: Survival) {
     match error.kind_mut() {
-        ErrorKind::DeviceExit { status } => exit(*status),
         ErrorKind::DeviceAddressMapped { exposed_at, .. }
         | ErrorKind::Portability { departure: Departure::DeviceAddressKept { exposed_at, .. } } => {
             *exposed_at = constructs::innermost_exposure();
@@ -110,7 +110,11 @@ fn judge(mut error: Error, construct: &Construct, device: usize, survival: Survi
         _ => {}
     }
     stdio::flush_stdout();
-    obey(reporter().report(&error, construct, device, survival));
+    let verdict = reporter().report(&error, construct, device, survival);
+    match *error.kind() {
+        ErrorKind::DeviceExit { status } => exit(status),
+        _ => obey(verdict),
+    }
 }
 
 /// Does what the reporter has decided of a finding. No device's lock may be held.

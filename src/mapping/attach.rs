@@ -202,6 +202,11 @@ impl Table {
             return;
         }
         let target = self.pointed_to(pointer.target()).filter(|_| !value.is_null());
+        let born = target.map_or(0, |id| self.block(id).born);
+        if !self.descriptors.needs_aiming(slot, born, self.clock) && !even_if_null {
+            return;
+        }
+        let block = self.block(parent);
         let device_value =
             target.map_or(DeviceAddr::new(value.get()), |id| self.block(id).translate(value));
         plan.steps.push(Step::Store { slot, at: block.translate(slot), value: device_value });
@@ -216,6 +221,27 @@ impl Table {
                 PointerInfo { count, ..PointerInfo::new(pointer, device_value, request.site) },
             );
         }
+    }
+
+    /// A pointer that stands for an empty section is null on the device while its target is absent,
+    /// as GCC's tests expect. Returns whether this one has become so.
+    pub(super) fn nullify(
+        &mut self,
+        pointer: Pointer,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) -> bool {
+        let Some(parent) = self.enclosing(HostRange::pointer_at(pointer.slot)) else {
+            return false;
+        };
+        let is_attached = self.pointer(pointer.slot).is_some_and(|shadow| shadow.count > 0);
+        if is_attached || pointer.value.is_null() || self.holding(pointer.target()).is_some() {
+            return false;
+        }
+        let at = self.block(parent).translate(pointer.slot);
+        plan.steps.push(Step::Store { slot: pointer.slot, at, value: DeviceAddr::NULL });
+        self.record(parent, PointerInfo::new(pointer, DeviceAddr::NULL, request.site));
+        true
     }
 
     fn record(&mut self, parent: BlockId, shadow: PointerInfo) {

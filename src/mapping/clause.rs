@@ -133,8 +133,12 @@ pub(crate) enum Presence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     User,
-    /// The compiler's description of other data. Copying it never disturbs an attached pointer.
-    Descriptor,
+    /// Something that the compiler added. Copying it never disturbs an attached pointer.
+    Auxiliary,
+    /// The same, for an array's descriptor. `digest` tells its contents from earlier ones.
+    Descriptor {
+        digest: u32,
+    },
 }
 
 /// A pointer in host memory, as the front read it.

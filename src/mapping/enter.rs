@@ -54,6 +54,7 @@ struct Entry<'a> {
 
 impl Entry<'_> {
     fn run(&mut self, storage: &mut impl Storage) -> Result<()> {
+        self.table.evict_dead_descriptors(self.request, self.plan);
         let mut layout = Layout::default();
         layout.survey(self.table, self.request, self.reference, storage)?;
         self.table.refuse_retargeting(self.request, &layout)?;
@@ -62,6 +63,10 @@ impl Entry<'_> {
         // Nothing fails from here on.
         self.table.clock += 1;
         self.create_blocks(&layout);
+        if layout.has_late_member {
+            let reason = "another member of this structure was mapped earlier, and apart from it";
+            self.plan.depart(self.request.rules, Departure::Rejected { reason });
+        }
         for (clause, &found) in self.request.clauses.iter().zip(&layout.found) {
             let word = self.map(clause, found, storage);
             self.scope.words.push(word);
@@ -108,6 +113,11 @@ impl Entry<'_> {
                 if placement.allocation.is_none() || placement.link.is_some() {
                     self.plan.record(|| EventKind::Reachable(device));
                 }
+            }
+        }
+        for &gap in &layout.gaps {
+            if let Some(id) = self.table.enclosing(gap) {
+                self.table.gaps.entry(id).or_default().push(gap);
             }
         }
         for &copy in &layout.private {
@@ -167,6 +177,12 @@ impl Entry<'_> {
             let block = self.table.info(id);
             self.plan.depart(self.request.rules, Departure::ForcedCopyPresent { range, block });
         }
+        let is_outdated = match data.role {
+            Role::Descriptor { digest } => {
+                self.table.descriptors.has_changed(range.start(), digest, self.table.clock)
+            }
+            Role::User | Role::Auxiliary => false,
+        };
         match data.copy_in {
             Copying::WithBlock if !is_new && data.role == Role::User => {
                 self.plan.record(|| EventKind::CopySkipped {
@@ -175,7 +191,7 @@ impl Entry<'_> {
                     block: self.table.info(id),
                 })
             }
-            Copying::WithBlock if !is_new => {}
+            Copying::WithBlock if !is_new && !is_outdated => {}
             Copying::WithBlock | Copying::Always => {
                 self.table.upload(id, range, data.role, self.request, self.plan)
             }
@@ -261,10 +277,20 @@ impl Entry<'_> {
                     device.map_or(base.get(), |id| self.table.block(id).translate(base).get());
             }
             Clause::Redirect { pointer, even_if_null } => {
-                self.table.redirect(pointer, even_if_null, self.request, self.plan);
+                if self.scope.nulled.contains(&pointer.target()) {
+                    self.table.nullify(pointer, self.request, self.plan);
+                } else {
+                    self.table.redirect(pointer, even_if_null, self.request, self.plan);
+                }
             }
             Clause::Attach { pointer, optional } => {
                 let outcome = self.table.attach(pointer, optional, self.request, self.plan);
+                if optional
+                    && !outcome.counted
+                    && self.table.nullify(pointer, self.request, self.plan)
+                {
+                    self.scope.nulled.push(pointer.target());
+                }
                 self.scope.words[index] = outcome.device_slot.get();
                 if outcome.counted && self.reference == Reference::Structured {
                     self.scope.attached.push(pointer.slot);

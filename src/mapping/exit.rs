@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::block::Reference;
+use super::block::{Block, Reference};
 use super::clause::{Clause, Copying, Data, Presence};
 use super::layout::reject_device_address;
 use super::plan::{Hold, Plan, Request, Scope, Step, Storage};
+use super::rules::Counting;
 use super::table::{Lookup, Table};
 use crate::error::{Departure, Result};
 use crate::event::{Direction, EventKind};
@@ -32,6 +33,19 @@ impl Table {
                         copy_out,
                         finalize,
                     });
+                }
+                // OpenMP lets a whole structure stand for those of its members that are present.
+                Lookup::Overlaps(_)
+                    if request.rules.counting == Counting::PerConstruct
+                        && copy_out == Copying::Never
+                        && self
+                            .overlapping(range)
+                            .all(|id| range.encloses(self.block(id).host)) =>
+                {
+                    holds.extend(self.overlapping(range).map(|block| {
+                        let Block { born, host: range, .. } = *self.block(block);
+                        Hold { block, born, range, copy_out, finalize }
+                    }));
                 }
                 Lookup::Overlaps(block) => return Err(self.partly_present(range, block)),
                 Lookup::Absent if range.is_empty() => {}
@@ -71,7 +85,9 @@ impl Table {
         plan: &mut Plan,
     ) {
         for &slot in &scope.attached {
-            self.detach(slot, false, request, plan);
+            if !self.detach(slot, false, request, plan) {
+                plan.depart(request.rules, Departure::DetachUnattached { slot });
+            }
         }
         self.release(&scope.holds, Reference::Structured, request, storage, plan);
         plan.spare(&scope.spared);

@@ -7,6 +7,7 @@ use super::clause::{Clause, Copying, Data, Presence, Role};
 use super::plan::{Placement, Request, Storage};
 use super::rules::Counting;
 use super::table::{Lookup, Table};
+use super::transfer::around;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange, POINTER_SIZE};
 use crate::error::{Error, ErrorKind, Result};
 
@@ -43,6 +44,10 @@ pub(super) struct Layout {
     /// Pieces of device memory, in order of address. Each holds one block, or a structure's members.
     pub extents: SmallVec<[(HostRange, Placement); 4]>,
     pub private: SmallVec<[DeviceRange; 2]>,
+    /// What lies between members that become one block.
+    pub gaps: Vec<HostRange>,
+    /// Whether new members follow others of their structure that are on the device already.
+    pub has_late_member: bool,
     /// The span of each group of members.
     spans: WantedList,
 }
@@ -63,7 +68,7 @@ impl Layout {
                 // exit, so only a region maps it.
                 Clause::Redirect { pointer, .. } if reference == Reference::Structured => {
                     let slot = Data::new(HostRange::pointer_at(pointer.slot), POINTER_SIZE);
-                    let slot = Data { role: Role::Descriptor, ..slot.copy_in(Copying::WithBlock) };
+                    let slot = Data { role: Role::Auxiliary, ..slot.copy_in(Copying::WithBlock) };
                     self.survey_data(table, slot, storage)?
                 }
                 Clause::UseDevice { address, presence: Presence::Required }
@@ -77,8 +82,8 @@ impl Layout {
             self.found.push(found);
         }
         for (index, clause) in request.clauses.iter().enumerate() {
-            if let Clause::Members { count, align, .. } = *clause {
-                self.survey_members(table, request, index + 1..index + 1 + count, align)?;
+            if let Clause::Members { base, count, align } = *clause {
+                self.survey_members(table, request, index + 1..index + 1 + count, base, align)?;
             }
         }
         merge_overlapping(&mut self.blocks);
@@ -126,17 +131,21 @@ impl Layout {
         table: &Table,
         request: &Request<'_>,
         members: std::ops::Range<usize>,
+        base: HostAddr,
         align: usize,
     ) -> Result<()> {
         let mut sibling: Option<BlockId> = None;
         let mut absent: Option<(HostRange, HostRange)> = None;
         let apart =
             |member, id| Err(ErrorKind::MembersApart { member, sibling: table.info(id) }.into());
-        for index in members {
+        for index in members.clone() {
             let Some(Clause::Data(Data { range, .. })) = request.clauses.get(index).copied() else {
                 continue;
             };
             match self.found[index] {
+                Found::Block(id) if table.lies_between_members(range, id) => {
+                    return apart(range, id);
+                }
                 Found::Block(id) => {
                     let first = *sibling.get_or_insert(id);
                     if table.block(first).translate(range.start())
@@ -157,13 +166,25 @@ impl Layout {
         if let Some(id) = sibling {
             return apart(member, id);
         }
+        let earlier = HostRange::between(base, range.start());
+        self.has_late_member |= !earlier.is_empty() && table.touches(earlier);
         let lead = range.start().get() % align;
         let span = Wanted { range, role: Role::User, filled: false, align, lead };
         match request.rules.counting {
             Counting::PerClause => self.spans.push(span),
             Counting::PerConstruct => match table.overlapping(range).next() {
                 Some(id) => return apart(member, id),
-                None => self.blocks.push(span),
+                None => {
+                    let named = request.clauses[members].iter().filter_map(|clause| match clause {
+                        Clause::Data(data) => Some(data.range),
+                        _ => None,
+                    });
+                    let mut named: SmallVec<[_; 4]> =
+                        named.filter(|it| range.overlaps(*it)).collect();
+                    named.sort_unstable();
+                    around(range, named, |gap| self.gaps.push(gap));
+                    self.blocks.push(span);
+                }
             },
         }
         Ok(())

@@ -9,6 +9,7 @@
 mod attach;
 mod block;
 mod clause;
+mod descriptor;
 mod enter;
 mod exit;
 mod history;

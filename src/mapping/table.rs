@@ -7,6 +7,7 @@ use hashbrown::{HashMap, HashTable};
 use slab::Slab;
 
 use super::block::{Backing, Block, BlockId};
+use super::descriptor::Descriptors;
 use super::history::History;
 use super::ordered::Ordered;
 use super::plan::{Plan, Scope, Step};
@@ -32,6 +33,9 @@ pub(crate) struct Table {
     /// What `acc_malloc` and its kin have handed out.
     pub(super) user_memory: BTreeMap<DeviceAddr, AllocationInfo>,
     pub(super) shadows: Shadows,
+    pub(super) descriptors: Descriptors,
+    /// For a block that spans some members of a structure, what lies between them.
+    pub(super) gaps: HashMap<BlockId, Vec<HostRange>>,
     pub(super) history: History,
     host_freed_at: HashMap<BlockId, Site>,
     /// Counts the constructs that have changed the table.
@@ -149,7 +153,7 @@ impl Table {
         self.by_start.insert_unique(Start::widen(hash), Start { hash, block: id }, rehash);
         self.by_host.insert(host.start(), id);
         if let Some(by_device) = &mut self.by_device {
-            by_device.insert(device, id);
+            by_device.entry(device).or_insert(id);
         }
         plan.created.push(host);
         plan.record(|| EventKind::Mapped(self.info(id)));
@@ -164,8 +168,14 @@ impl Table {
             entry.remove();
         }
         self.by_host.remove(block.host.start());
-        if let Some(by_device) = &mut self.by_device {
+        if let Some(by_device) = &mut self.by_device
+            && by_device.get(&block.device) == Some(&id)
+        {
             by_device.remove(&block.device);
+        }
+        self.descriptors.forget(block.host);
+        if !self.gaps.is_empty() {
+            self.gaps.remove(&id);
         }
         if block.host_freed {
             self.host_freed_at.remove(&id);
@@ -203,6 +213,13 @@ impl Table {
             mapped_at: block.mapped_at,
             host_freed_at: block.host_freed.then(|| self.host_freed_at[&id]),
         }
+    }
+
+    pub(super) fn lies_between_members(&self, range: HostRange, id: BlockId) -> bool {
+        let holds = |gaps: &Vec<HostRange>| {
+            gaps.iter().any(|gap| gap.overlaps(range) && gap.encloses(range))
+        };
+        !self.gaps.is_empty() && self.gaps.get(&id).is_some_and(holds)
     }
 
     pub(super) fn partly_present(&self, range: HostRange, id: BlockId) -> Error {

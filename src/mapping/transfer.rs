@@ -88,7 +88,10 @@ impl Table {
         if !self.host_is_live(id, range, plan) {
             return;
         }
-        let keeps = request.rules.copies_keep_pointers || role == Role::Descriptor;
+        let keeps = request.rules.copies_keep_pointers || role != Role::User;
+        if role == Role::User {
+            self.descriptors.forget(range);
+        }
         let mut kept = Vec::new();
         for pointer in self.redirected_in(id, range) {
             if keeps && pointer.state == PointerState::Attached {
@@ -169,7 +172,7 @@ pub(super) fn around(
         if start < gap.start() {
             copy(HostRange::between(start, gap.start()));
         }
-        start = gap.end();
+        start = start.max(gap.end());
     }
     if start < range.end() {
         copy(HostRange::between(start, range.end()));

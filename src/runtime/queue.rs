@@ -25,6 +25,7 @@ pub(super) struct Job {
     pub touches: Vec<Touch>,
     /// Whether its region can reach memory that its clauses do not name.
     pub roams: bool,
+    after: Vec<Ticket>,
     frees: Vec<DeviceRange>,
     captured: usize,
 }
@@ -44,8 +45,8 @@ pub(super) enum Task {
 
 impl Job {
     pub fn new(construct: &Construct) -> Self {
-        let (tasks, touches, frees) = Default::default();
-        Self { construct: *construct, tasks, touches, roams: false, frees, captured: 0 }
+        let (tasks, touches, after, frees) = Default::default();
+        Self { construct: *construct, tasks, touches, roams: false, after, frees, captured: 0 }
     }
 
     /// Where its region was launched, and what that can reach.
@@ -87,7 +88,7 @@ impl Context {
                 Step::Upload { host, device } if held_back => {
                     queued(Direction::ToDevice, host, device);
                     // What an earlier job has yet to bring back cannot be read now.
-                    if self.awaits_download(host) {
+                    if self.follow_downloads(job, host) {
                         Task::Step(step)
                     } else {
                         job.captured += host.len();
@@ -108,11 +109,20 @@ impl Context {
         }
     }
 
-    fn awaits_download(&self, host: HostRange) -> bool {
-        let mut found = false;
+    /// Makes `job` start after every queued copy to `host`, and returns whether there is one.
+    fn follow_downloads(&self, job: &mut Job, host: HostRange) -> bool {
+        let known = job.after.len();
         let writes = |touch: &Touch| touch.kind == Use::Download && touch.host.overlaps(host);
-        self.schedule.visit(|_, job| found = found || job.touches.iter().any(writes));
-        found
+        self.schedule.visit(|ticket, earlier| {
+            if earlier.touches.iter().any(writes) {
+                // The last on each queue stands for those before it.
+                if job.after.len() > known {
+                    job.after.pop_if(|last| last.queue == ticket.queue);
+                }
+                job.after.push(ticket);
+            }
+        });
+        job.after.len() > known
     }
 
     /// Queues `job` before giving up the lock, so that jobs keep the order of the table's changes.
@@ -124,7 +134,7 @@ impl Context {
             job.tasks.retain(|task| matches!(task, Task::Region(_)));
         }
         state.captured += job.captured;
-        self.schedule.push(queue, Vec::new(), job);
+        self.schedule.push(queue, std::mem::take(&mut job.after), job);
         let mut captured = state.captured;
         self.unlock(state, &construct);
         outcome.map_err(|error| self.blame(error, None))?;

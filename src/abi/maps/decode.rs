@@ -2,16 +2,22 @@
 
 #![forbid(unsafe_code)]
 
+use std::hash::Hasher;
+
+use twox_hash::XxHash32;
+
 use super::Clauses;
 use super::kind::{Kind, Modifier, Motion};
 use crate::abi::export::host_range;
-use crate::address::{DeviceAddr, HostAddr};
+use crate::address::{DeviceAddr, HostAddr, POINTER_SIZE};
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::error::{Error, Result};
 use crate::mapping::{Clause, Copying, Data, Pointer, Presence, Role};
 
 /// No type is aligned more strictly than this, as a power of two.
 const LARGEST_ALIGNMENT: u8 = 28;
+/// Room for a descriptor of the highest rank.
+const LARGEST_DESCRIPTOR: usize = 512;
 /// What an entry that asks for nothing becomes, where it has to keep its place.
 const NOTHING: Clause = Clause::Value(0);
 
@@ -67,7 +73,7 @@ pub(super) fn decode(
         let clause = match construct.kind {
             // An optional argument that is absent, or an array that is not allocated.
             ConstructKind::ExitData | ConstructKind::Update if entry.address.is_null() => None,
-            ConstructKind::ExitData => decoder.leaving(entry)?,
+            ConstructKind::ExitData => decoder.leaving(index, entry)?,
             ConstructKind::Update => decoder.updating(index, entry)?,
             _ if entry.address.is_null() => Some(NOTHING),
             _ => Some(decoder.entering(index, entry)?),
@@ -154,19 +160,30 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
         })
     }
 
-    /// An array's bounds are sent again with the array, so that a new allocation finds its own.
     fn descriptor(&self, index: usize, entry: Entry) -> Result<Data> {
         let data = entry.data()?;
-        let base = self.entries.get(index + 1).filter(|next| data.range.contains(next.address));
-        let is_unallocated = base
-            .is_some_and(|base| base.kind == Kind::POINTER && (self.read)(base.address).is_null());
-        let copy_in = if is_unallocated { Copying::WithBlock } else { Copying::Always };
-        // OpenACC's exit does not release it, and a dummy argument's lies in a frame that will end.
-        let is_passing = self.model == Model::OpenAcc
+        let mut hasher = XxHash32::default();
+        for offset in
+            (0..entry.size.min(LARGEST_DESCRIPTOR) / POINTER_SIZE).map(|word| word * POINTER_SIZE)
+        {
+            hasher.write_usize((self.read)(entry.address.wrapping_add(offset)).get());
+        }
+        let next = self.entries.get(index + 1).map(|entry| entry.kind);
+        let copy_in =
+            if next == Some(Kind::ALWAYS_POINTER) { Copying::Always } else { Copying::WithBlock };
+        // Before GCC 14, OpenACC names a component's descriptor twice, and counts only the member.
+        let is_repeated = self.model == Model::OpenAcc
             && self.kind == ConstructKind::EnterData
-            && index >= self.members_end;
-        let presence = if is_passing { Presence::Untracked } else { Presence::Any };
-        Ok(Data { role: Role::Descriptor, ..data.copy_in(copy_in).presence(presence) })
+            && index >= self.members_end
+            && !self.is_own_descriptor(index);
+        let presence = if is_repeated { Presence::Untracked } else { Presence::Any };
+        let role = Role::Descriptor { digest: hasher.finish_32() };
+        Ok(Data { role, ..data.copy_in(copy_in).presence(presence) })
+    }
+
+    /// Whether it is the descriptor of a whole array, and not of a component.
+    fn is_own_descriptor(&self, index: usize) -> bool {
+        self.entries.get(index + 1).is_some_and(|next| next.kind.is_pointer())
     }
 
     /// A data region maps the pointer variable, for the regions inside it to find.
@@ -205,7 +222,7 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
     }
 
     #[inline]
-    fn leaving(&self, entry: Entry) -> Result<Option<Clause>> {
+    fn leaving(&self, index: usize, entry: Entry) -> Result<Option<Clause>> {
         if let Some(Motion { modifier, copy_out, .. }) = entry.kind.motion() {
             let presence = if modifier == Modifier::AlwaysPresent {
                 Presence::Required
@@ -217,6 +234,7 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
         }
         let detach = |finalize| Clause::Detach { slot: entry.address, finalize };
         Ok(Some(match entry.kind {
+            Kind::DESCRIPTOR if self.is_own_descriptor(index) => entry.data()?.into(),
             Kind::RELEASE => entry.data()?.into(),
             Kind::DELETE => entry.data()?.finalize(true).into(),
             Kind::PRESENT => entry.data()?.presence(Presence::Required).into(),

@@ -56,7 +56,9 @@ impl Action {
         let Some(context) = current(&construct) else { return host.get() };
         let is_entry = construct.kind == ConstructKind::EnterData;
         if host.is_null() || len == 0 {
-            if is_entry && len == 0 {
+            if len == 0
+                && (is_entry || (construct.kind == ConstructKind::Update && !host.is_null()))
+            {
                 findings::survive(
                     Departure::EmptySection { address: host },
                     &construct,

@@ -52,8 +52,13 @@ thread_local! {
 
 /// The last choice of any thread, which a thread starts with.
 static LATEST: Mutex<Option<Selection>> = Mutex::new(None);
-/// Whether a device was used or started since the last shutdown.
-static IS_ACTIVE: AtomicBool = AtomicBool::new(false);
+
+/// Whether the host, or a device, was used or started since its last shutdown.
+#[inline]
+fn is_active(is_host: bool) -> &'static AtomicBool {
+    static FLAGS: [AtomicBool; 2] = [const { AtomicBool::new(false) }; 2];
+    &FLAGS[usize::from(is_host)]
+}
 
 /// What `ACC_DEVICE_TYPE` and `ACC_DEVICE_NUM` ask for.
 fn from_environment(construct: &Construct) -> Selection {
@@ -99,14 +104,16 @@ pub(in crate::abi) fn selection(construct: &Construct) -> Selection {
 /// The thread's device, opened if need be. `None` for the host.
 #[inline]
 pub(in crate::abi) fn current(construct: &Construct) -> Option<&'static Context> {
-    let selection =
-        OWN.get().filter(|_| IS_ACTIVE.load(Relaxed)).unwrap_or_else(|| bind(None, construct));
+    let selection = OWN
+        .get()
+        .filter(|own| is_active(own.is_host).load(Relaxed))
+        .unwrap_or_else(|| bind(None, construct));
     if selection.is_host { None } else { devices::context(selection.number, construct) }
 }
 
 /// The thread's device, if it is in use.
 pub(in crate::abi) fn started(construct: &Construct) -> Option<&'static Context> {
-    let selection = IS_ACTIVE.load(Relaxed).then(|| selection(construct))?;
+    let selection = is_active(false).load(Relaxed).then(|| selection(construct))?;
     devices::if_open(selection.number).filter(|_| !selection.is_host)
 }
 
@@ -115,7 +122,7 @@ pub(in crate::abi) fn started(construct: &Construct) -> Option<&'static Context>
 fn bind(kind: Option<c_int>, construct: &Construct) -> Selection {
     let selection = selection(construct);
     OWN.set(Some(selection));
-    if IS_ACTIVE.swap(true, Relaxed) {
+    if is_active(selection.is_host).swap(true, Relaxed) {
         current(construct);
     } else {
         let number = if selection.is_host { 0 } else { selection.number };
@@ -183,7 +190,7 @@ export!(
     unsafe fn acc_init(call: Call, kind: c_int) {
         let construct = routine(call);
         let Some(is_host) = require(kind, &construct) else { return };
-        if IS_ACTIVE.load(Relaxed) {
+        if is_active(is_host).load(Relaxed) {
             findings::survive(
                 Departure::Rejected { reason: "a device is started already" },
                 &construct,
@@ -196,7 +203,7 @@ export!(
     unsafe fn acc_shutdown(call: Call, kind: c_int) {
         let construct = routine(call);
         let Some(is_host) = require(kind, &construct) else { return };
-        if !IS_ACTIVE.swap(false, Relaxed) {
+        if !is_active(is_host).swap(false, Relaxed) {
             let reason = "no device is started, so there is nothing to shut down";
             findings::survive(Departure::Rejected { reason }, &construct, 0);
         }

@@ -9,7 +9,7 @@ use crate::abi::openacc::selection::{lasting, numbered};
 use crate::abi::{devices, findings, lifecycle};
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::device::emulated;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::libgomp;
 use crate::runtime::Context;
 
@@ -24,10 +24,11 @@ pub(super) const HOST_FALLBACK: c_int = -2;
 
 const HOST_UID: &str = "OMP_INITIAL_DEVICE";
 
-static IS_DISABLED: LazyLock<bool> = LazyLock::new(|| {
-    std::env::var("OMP_TARGET_OFFLOAD")
-        .is_ok_and(|value| value.trim().eq_ignore_ascii_case("disabled"))
-});
+static IS_DISABLED: LazyLock<bool> = LazyLock::new(|| offloading_is("disabled"));
+
+fn offloading_is(mode: &str) -> bool {
+    std::env::var("OMP_TARGET_OFFLOAD").is_ok_and(|value| value.trim().eq_ignore_ascii_case(mode))
+}
 
 /// The last default that the program set, or that its environment did. libgomp keeps one for each
 /// task, and this stands in where that is missing.
@@ -85,9 +86,22 @@ pub(in crate::abi) fn of_directive(
         _ => number,
     };
     resolve(number, construct).unwrap_or_else(|error| {
-        findings::survive(error, construct, 0);
+        fall_back(number, error, construct);
         None
     })
+}
+
+/// libgomp takes any number that is too high for the host, unless offloading is mandatory.
+#[cold]
+fn fall_back(number: c_int, error: Error, construct: &Construct) {
+    let number = if number == DEFAULT_DEVICE { default_device() } else { number };
+    let finding = match usize::try_from(number) {
+        Ok(number) if !offloading_is("mandatory") => {
+            ErrorKind::HostFallback { number, devices: count(construct) }.into()
+        }
+        _ => error,
+    };
+    findings::survive(finding, construct, 0);
 }
 
 pub(super) fn routine(call: Call) -> Construct {

@@ -93,6 +93,8 @@ fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
             queues::never_awaited(scene, range, queued_at, queue)
         }
         Kind::Portability { ref departure } => portability::explain(scene, departure, error.code()),
+        Kind::HostFallback { .. } => plain(scene, error.code(), error)
+            .fix("choose a device below `omp_get_num_devices()`, or pass `--devices` for more"),
         Kind::InvalidArgument { .. }
         | Kind::DeviceExit { .. }
         | Kind::DeviceUnavailable { .. }
