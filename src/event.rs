@@ -52,6 +52,8 @@ pub(crate) enum EventKind<'a> {
     Enter(Phase),
     /// The unmapping at the end of a region, or by an `exit data`.
     Exit(Phase),
+    /// The next block to be mapped is for the clause with this index.
+    ForClause(usize),
     /// A block entered the table. It happens at once, even if the construct is queued.
     Mapped(BlockInfo),
     /// A block left the table. A queued copy back may still follow.

@@ -103,6 +103,7 @@ impl Entry<'_> {
                 let mut block =
                     Block::new(wanted.range, device, Lifetime::Counted, self.request.site);
                 (block.backing, block.role) = (backing, wanted.role);
+                self.plan.record(|| EventKind::ForClause(self.request.first_clause(wanted.range)));
                 if !wanted.filled && !placement.initialized {
                     self.plan.steps.push(Step::Poison(block.device_range()));
                 }

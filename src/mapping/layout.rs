@@ -241,11 +241,7 @@ impl Layout {
 #[cold]
 fn announce(wanted: &[Wanted], request: &Request<'_>, storage: &mut impl Storage) -> WantedList {
     let mut ordered = WantedList::from_slice(wanted);
-    ordered.sort_by_cached_key(|each| {
-        let names =
-            |clause: &Clause| matches!(clause, Clause::Data(it) if it.range.overlaps(each.range));
-        request.clauses.iter().position(names).unwrap_or(usize::MAX)
-    });
+    ordered.sort_by_cached_key(|each| request.first_clause(each.range));
     let blocks = ordered.iter().map(|it| (Some(it.range), it.lead + it.range.len(), it.align));
     let private = request.clauses.iter().filter_map(private_size);
     storage.announce(&mut blocks.chain(private.map(|(len, align)| (None, len, align))));

@@ -25,6 +25,18 @@ impl<'a> Request<'a> {
     pub fn new(construct: &Construct, clauses: &'a [Clause], policy: PointerUpdate) -> Self {
         Self { clauses, rules: Rules::of(construct.model), site: construct.site, policy }
     }
+
+    /// The index of the first clause that names any of `range`. An iterator can expand to millions
+    /// of clauses, so the late ones all count as one.
+    pub(super) fn first_clause(&self, range: HostRange) -> usize {
+        const MOST_TOLD_APART: usize = 256;
+        let names = |clause: &Clause| match clause {
+            Clause::Data(data) => data.range.overlaps(range),
+            Clause::Redirect { pointer, .. } => range.contains(pointer.slot),
+            _ => false,
+        };
+        self.clauses.iter().take(MOST_TOLD_APART).take_while(|clause| !names(clause)).count()
+    }
 }
 
 /// Where the table gets device memory.

@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use crate::address::HostRange;
 use crate::construct::{Construct, ConstructKind, Model, Site};
 use crate::report::Dialect;
-use crate::source::{self, Directive, Frame, Language, Scope, SourceFile};
+use crate::source::{self, Directive, Frame, Holder, Language, Scope, SourceFile};
 
 /// How many blocks of one clause are looked up. A clause in a loop may map millions.
 const LOOKUPS_PER_CLAUSE: usize = 4;
@@ -109,16 +109,16 @@ impl Catalog {
         })
     }
 
-    /// Names the block that is number `position` among those that `construct` is mapping. Locals
-    /// can be named only now, while their frame is live.
+    /// Names a block that `construct` is mapping for its clause with this index. Locals can be
+    /// named only now, while their frame is live.
     pub fn variable_of(
         &mut self,
         construct: &Construct,
-        position: usize,
+        clause: usize,
         host: HostRange,
     ) -> VariableId {
         let origin = self.origin_of(construct);
-        let seen = self.by_clause.entry((origin, position)).or_default();
+        let seen = self.by_clause.entry((origin, clause)).or_default();
         if let Some(&(_, known)) = seen.iter().find(|(range, _)| *range == host) {
             return known;
         }
@@ -129,12 +129,12 @@ impl Catalog {
             return if all_agree { first } else { self.intern(origin, others()) };
         }
         let variable = self.look_up(origin, construct.site, host).unwrap_or_else(|| {
-            let numbered = format!("(block {})", position + 1);
+            let numbered = format!("(block {})", clause + 1);
             let name = if is_argument(construct, host) { "(scalars)".into() } else { numbered };
             Variable { name, section: None }
         });
         let variable = self.intern(origin, variable);
-        self.by_clause.entry((origin, position)).or_default().push((host, variable));
+        self.by_clause.entry((origin, clause)).or_default().push((host, variable));
         variable
     }
 
@@ -144,7 +144,9 @@ impl Catalog {
         let name = Scope::here(site).name(host, site)?;
         // The directive's own bounds hold for any input, and the numbers only for this one.
         let written = origin.directive().and_then(|it| Some(it.item(&name.path)?.text.clone()));
-        Some(Variable { name: any_element(&name.path), section: written.or(Some(name.text)) })
+        let is_implicit = origin.kind == ConstructKind::Compute && name.holder == Holder::Whole;
+        let found = if is_implicit { name.path.clone() } else { name.text };
+        Some(Variable { name: any_element(&name.path), section: written.or(Some(found)) })
     }
 
     fn intern(&mut self, origin: OriginId, variable: Variable) -> VariableId {

@@ -11,14 +11,6 @@ use crate::construct::Construct;
 use crate::event::{Direction, Event, EventKind, Phase, Transfer};
 use crate::snapshot::{BlockInfo, Lifetime};
 
-thread_local! {
-    static THREAD: u32 = rustix::thread::gettid().as_raw_nonzero().get().cast_unsigned();
-}
-
-pub(super) fn current_thread() -> u32 {
-    THREAD.with(|&thread| thread)
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct RowId(pub usize);
 
@@ -73,6 +65,8 @@ struct Device {
     /// Blocks stay until their memory is freed, since a queued copy can outlast the mapping.
     blocks: BTreeMap<DeviceAddr, (usize, RowId)>,
     memory: Gauge,
+    /// The clause that the next block is for.
+    clause: usize,
 }
 
 #[derive(Default)]
@@ -81,18 +75,16 @@ pub(super) struct Ledger {
     rows: Vec<Row>,
     row_ids: HashMap<(OriginId, Option<VariableId>), RowId>,
     devices: BTreeMap<usize, Device>,
-    /// How many blocks each thread's current construct has mapped.
-    positions: HashMap<u32, usize>,
 }
 
 impl Ledger {
     /// Returns the row of a construct, a new block, a transfer or a launch.
     pub fn record(&mut self, event: &Event<'_>) -> Option<RowId> {
         match event.kind {
-            EventKind::Construct(phase) | EventKind::Wait(phase) => {
-                self.positions.remove(&current_thread());
-                return (phase == Phase::Begin).then(|| self.row_for(event.construct, None));
+            EventKind::Construct(Phase::Begin) | EventKind::Wait(Phase::Begin) => {
+                return Some(self.row_for(event.construct, None));
             }
+            EventKind::ForClause(clause) => self.device(event).clause = clause,
             EventKind::Mapped(block) => return Some(self.mapped(event, &block)),
             EventKind::Transfer(Phase::Begin, copy) => return Some(self.transfer(event, &copy)),
             EventKind::Launch(Phase::Begin, _) => {
@@ -146,9 +138,8 @@ impl Ledger {
     }
 
     fn mapped(&mut self, event: &Event<'_>, block: &BlockInfo) -> RowId {
-        let position = self.positions.entry(current_thread()).or_default();
-        let position = std::mem::replace(position, *position + 1);
-        let variable = self.catalog.variable_of(event.construct, position, block.host);
+        let clause = std::mem::take(&mut self.device(event).clause);
+        let variable = self.catalog.variable_of(event.construct, clause, block.host);
         let id = self.row_for(event.construct, Some(variable));
         self.forget(event, block.device_range());
         self.device(event).blocks.insert(block.device, (block.host.len(), id));

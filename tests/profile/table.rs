@@ -36,6 +36,22 @@ fn rows_are_by_line_and_variable() {
 }
 
 #[test]
+fn an_array_counts_for_the_clause_that_maps_it_each_time() {
+    let text = "static void add(double *y, double *x) {
+#pragma omp target map(tofrom: y[0:128]) map(to: x[0:128])
+  for (int i = 0; i < 128; i++) y[i] += x[i];
+}
+int main(void) {
+  double a[3][128] = {0};
+  for (int i = 0; i < 9; i++) add(a[i % 3], a[(i + 1) % 3]);
+}
+";
+    let outcome = build("main.c", text).run(&["--profile"]);
+    has_row(outcome.success(), "main.c:2 compute y 9.0 KiB 9.0 KiB 18 1.0 KiB");
+    has_row(&outcome, "main.c:2 compute x 9.0 KiB 9 1.0 KiB");
+}
+
+#[test]
 fn the_blocks_of_a_deep_copy_share_a_row() {
     let outcome = build("main.c", DEEP_COPY).command(&["--profile"]).arg("2000").run();
     has_row(outcome.success(), "main.c:9 enter data rows[i].values 500.0 KiB 2,000");

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::file::TraceFile;
-use super::ledger::{Ledger, RowId, current_thread};
+use super::ledger::{Ledger, RowId};
 use super::output::Output;
 use crate::construct::QueueId;
 use crate::event::{Direction, Event, EventKind, Phase};
@@ -23,6 +23,10 @@ const LONGEST_MERGED_SLICE: Duration = Duration::from_millis(10);
 const COUNTER_STEPS: u64 = 1024;
 /// Linux's ids of processes and threads have no more bits, so ours cannot collide with them.
 const ID_BITS: u32 = 22;
+
+thread_local! {
+    static THREAD: u32 = rustix::thread::gettid().as_raw_nonzero().get().cast_unsigned();
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum TrackId {
@@ -184,7 +188,7 @@ impl Trace {
 }
 
 fn track_of(activity: Activity, event: &Event<'_>) -> TrackId {
-    let (device, thread) = (event.device, current_thread());
+    let (device, thread) = (event.device, THREAD.with(|&thread| thread));
     match (activity, event.construct.queue) {
         (Activity::Construct | Activity::Wait, _) => TrackId::Thread(thread),
         (_, Some(queue)) => TrackId::Queue { device, queue },
