@@ -11,7 +11,7 @@ use crate::snapshot::PointerInfo;
 #[derive(Debug, Default)]
 pub(super) struct Shadows {
     records: Slab<PointerInfo>,
-    by_slot: Ordered<u32>,
+    by_slot: Ordered,
 }
 
 impl Shadows {

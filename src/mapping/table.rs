@@ -24,7 +24,7 @@ pub(crate) struct Table {
     blocks: Slab<Block>,
     /// Answers the usual query, for a range that starts where its block does.
     by_start: HashTable<Start>,
-    by_host: Ordered<BlockId>,
+    by_host: Ordered,
     /// Built at the first query, since most programs make none.
     by_device: Option<BTreeMap<DeviceAddr, BlockId>>,
     /// The last block that was found by an address inside it: deep copies return to their parent.
