@@ -37,6 +37,7 @@ pub(super) fn start() {
         return;
     }
     FIRST_FOLDER.get_or_init(|| {
+        env_logger::init_from_env(env_logger::Env::new().filter_or("OFFMAP_LOG", "off"));
         RECORDS_STACKS.store(options().stacks, Relaxed);
         // SAFETY: both handlers live as long as the process. Unlike `atexit`, `on_exit` ties nothing
         // to this library, so its handler runs after every destructor, any of which may offload.

@@ -108,6 +108,11 @@ pub(crate) trait Heap: Send + Sync {
     /// Fails with `OutOfMemory`, whose `largest` the runtime fills in.
     fn allocate(&mut self, request: Request) -> Result<DeviceAddr>;
 
+    /// Counts a static variable's fixed place against the capacity, until it is freed.
+    fn occupy(&mut self, _range: DeviceRange) -> Result<()> {
+        Ok(())
+    }
+
     /// `range` has the address and the length of an earlier request.
     fn free(&mut self, range: DeviceRange);
 

@@ -10,7 +10,7 @@ use hashbrown::HashMap;
 use super::{Request, Usage};
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::arch::PAGE;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Small blocks are cut from chunks of this size, which are never given back.
 const CHUNK: usize = 64 * PAGE;
@@ -77,20 +77,33 @@ impl<P: Pages> Pool<P> {
         Usage { in_use: self.in_use, capacity: self.settings.capacity }
     }
 
+    #[inline]
     pub fn allocate(&mut self, request: Request) -> Result<DeviceAddr> {
+        self.charge(request.len)?;
+        self.find_room(request).ok_or_else(|| {
+            self.refund(request.len);
+            self.exhausted(request.len)
+        })
+    }
+
+    /// Counts bytes against the capacity, whether or not they come from the pool.
+    #[inline]
+    pub fn charge(&mut self, len: usize) -> Result<()> {
+        if len > self.settings.capacity - self.in_use {
+            return Err(self.exhausted(len));
+        }
+        self.in_use += len;
+        Ok(())
+    }
+
+    pub fn refund(&mut self, len: usize) {
+        self.in_use -= len;
+    }
+
+    #[cold]
+    fn exhausted(&self, requested: usize) -> Error {
         let Usage { in_use, capacity } = self.usage();
-        let fits = request.len <= capacity - in_use;
-        let Some(address) = fits.then(|| self.find_room(request)).flatten() else {
-            return Err(ErrorKind::OutOfMemory {
-                requested: request.len,
-                in_use,
-                capacity,
-                largest: Vec::new(),
-            }
-            .into());
-        };
-        self.in_use += request.len;
-        Ok(address)
+        ErrorKind::OutOfMemory { requested, in_use, capacity, largest: Vec::new() }.into()
     }
 
     fn find_room(&mut self, Request { len, align, isolated }: Request) -> Option<DeviceAddr> {
@@ -118,7 +131,7 @@ impl<P: Pages> Pool<P> {
     }
 
     pub fn free(&mut self, range: DeviceRange) {
-        self.in_use -= range.len();
+        self.refund(range.len());
         let start = range.start();
         match start.get().is_multiple_of(PAGE).then(|| self.large.remove(&start)).flatten() {
             Some(len) => self.pages.give(DeviceRange::new(start, len)),

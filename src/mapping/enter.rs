@@ -84,16 +84,14 @@ impl Entry<'_> {
             let count = remaining.iter().take_while(|block| extent.encloses(block.range)).count();
             let members;
             (members, remaining) = remaining.split_at(count);
-            let backing = match (placement.allocation, members) {
-                (None, _) => Backing::Foreign,
-                (Some(range), [only]) if range.len() == only.range.len() => Backing::Own,
-                (Some(range), _) => Backing::Shared(
+            let range = placement.allocation;
+            let backing = match members {
+                [only] if range.len() == only.range.len() => Backing::Own,
+                _ => Backing::Shared(
                     self.table.shared.insert(SharedAllocation { range, blocks: count }) as u32,
                 ),
             };
-            if let Some(allocation) = placement.allocation {
-                self.plan.record(|| EventKind::Allocated(allocation));
-            }
+            self.plan.record(|| EventKind::Allocated(range));
             if let Some((at, value)) = placement.link {
                 self.plan.steps.push(Step::Store { slot: HostAddr::NULL, at, value });
             }
@@ -107,11 +105,8 @@ impl Entry<'_> {
                 if !wanted.filled && !placement.initialized {
                     self.plan.steps.push(Step::Poison(block.device_range()));
                 }
-                if placement.allocation.is_none() {
-                    self.plan.record(|| EventKind::Allocated(block.device_range()));
-                }
                 self.table.insert(block, self.plan);
-                if placement.allocation.is_none() || placement.link.is_some() {
+                if placement.is_static {
                     self.plan.record(|| EventKind::Reachable(device));
                 }
             }

@@ -220,7 +220,7 @@ impl Layout {
             self.extents.sort_unstable_by_key(|(range, _)| range.start());
         }
         if outcome.is_err() {
-            let extents = self.extents.iter().filter_map(|(_, placement)| placement.allocation);
+            let extents = self.extents.iter().map(|(_, placement)| placement.allocation);
             extents.chain(self.private.iter().copied()).for_each(|taken| storage.release(taken));
         }
         outcome

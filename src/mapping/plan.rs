@@ -70,8 +70,10 @@ pub(crate) trait Storage {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Placement {
     pub device: DeviceAddr,
-    /// What to free in the end. `None` for the fixed place of a static variable.
-    pub allocation: Option<DeviceRange>,
+    /// What to free in the end.
+    pub allocation: DeviceRange,
+    /// Whether it is for a static variable, which device code finds without a clause.
+    pub is_static: bool,
     /// Whether the memory may hold a value that the program is entitled to.
     pub initialized: bool,
     /// A device pointer through which device code finds the data, and its value.
@@ -110,8 +112,6 @@ pub(crate) enum Step {
         byte: u8,
     },
     Free(DeviceRange),
-    /// The fixed place of a static variable is no longer in use.
-    Vacate(DeviceRange),
 }
 
 /// What must happen now that the table has changed.

@@ -16,7 +16,7 @@ use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::Site;
 use crate::error::{Error, ErrorKind};
 use crate::event::EventKind;
-use crate::snapshot::{AllocationInfo, BlockInfo, Lifetime, Listing};
+use crate::snapshot::{AllocationInfo, BlockInfo, Listing};
 
 /// What is mapped on one device. No two blocks overlap on the host, and none is empty.
 #[derive(Debug, Default)]
@@ -191,9 +191,6 @@ impl Table {
                 if self.shared[key as usize].blocks == 0 {
                     plan.steps.push(Step::Free(self.shared.remove(key as usize).range));
                 }
-            }
-            Backing::Foreign if block.lifetime == Lifetime::Counted => {
-                plan.steps.push(Step::Vacate(block.device_range()));
             }
             Backing::Foreign => {}
         }

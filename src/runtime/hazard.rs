@@ -52,7 +52,7 @@ impl Touch {
             Step::Store { at, .. } | Step::Restore { at, .. } => {
                 Self::on_device(Use::Other, DeviceRange::pointer_at(at))
             }
-            Step::Free(range) | Step::Vacate(range) => Self::on_device(Use::Free, range),
+            Step::Free(range) => Self::on_device(Use::Free, range),
             Step::Poison(range) | Step::Fill { range, .. } | Step::Copy { from: range, .. } => {
                 Self::on_device(Use::Other, range)
             }

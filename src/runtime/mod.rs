@@ -16,6 +16,7 @@ mod diagnose;
 mod freed;
 mod hazard;
 mod lock;
+mod logbook;
 mod memory;
 mod observers;
 mod perform;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 use self::freed::FreedMemory;
 use self::hazard::Touch;
 use self::lock::{Exclusive, ReadMostly};
+use self::logbook::Logbook;
 use self::observers::Observers;
 use self::queue::Job;
 use self::schedule::Schedule;
@@ -93,7 +95,7 @@ impl Context {
     pub fn new(number: usize, Backend { device, heap }: Backend, settings: Settings) -> Self {
         let Settings { policy, warnings, audit_pointers } = settings;
         let (table, plan) = Default::default();
-        Self {
+        let context = Self {
             number,
             device,
             state: ReadMostly::new(State {
@@ -109,7 +111,11 @@ impl Context {
             observers: Observers::default(),
             warnings,
             audit_pointers,
+        };
+        if Logbook::is_wanted() {
+            context.add_observer(Arc::new(Logbook));
         }
+        context
     }
 
     pub fn number(&self) -> usize {

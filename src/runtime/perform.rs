@@ -79,7 +79,6 @@ impl Context {
                 self.emit(construct, || EventKind::DeviceWrite { target: range, source: None });
                 self.device.fill(range, byte, self.stream(construct.queue))?;
             }
-            Step::Vacate(range) => self.emit(construct, || EventKind::Freed(range)),
             Step::Free(_) => unreachable!("frees go through the heap"),
         }
         Ok(())

@@ -47,7 +47,9 @@ impl Storage for Supply<'_> {
         *self.has_statics |= home.is_some();
         if let Some(Home::Twin(device) | Home::MaybeDeclared(device)) = home {
             let initialized = matches!(home, Some(Home::MaybeDeclared(_)));
-            return Ok(Placement { device, allocation: None, initialized, link: None });
+            let allocation = DeviceRange::new(device, host.len());
+            self.heap.occupy(allocation)?;
+            return Ok(Placement { device, allocation, is_static: true, initialized, link: None });
         }
         let allocation = self.allocate(lead + host.len(), align)?;
         let device = allocation.start().wrapping_add(lead);
@@ -57,7 +59,7 @@ impl Storage for Supply<'_> {
             }
             _ => None,
         };
-        Ok(Placement { device, allocation: Some(allocation), initialized: false, link })
+        Ok(Placement { device, allocation, is_static: link.is_some(), initialized: false, link })
     }
 
     #[inline]

@@ -77,6 +77,10 @@ impl Heap for Objects {
         Ok(start)
     }
 
+    fn occupy(&mut self, range: DeviceRange) -> Result<()> {
+        self.heap.occupy(range).inspect(|()| tell(Occasion::Alloc, range))
+    }
+
     fn free(&mut self, mut range: DeviceRange) {
         // A construct that fails gives back what it took, and asks for no more.
         self.announced.clear();

@@ -51,8 +51,16 @@ impl Heap for EmulatedHeap {
         self.pool.allocate(request)
     }
 
+    fn occupy(&mut self, range: DeviceRange) -> Result<()> {
+        self.pool.charge(range.len())
+    }
+
     fn free(&mut self, range: DeviceRange) {
-        self.pool.free(range);
+        if self.memory.arena.contains(range.start()) {
+            self.pool.free(range);
+        } else {
+            self.pool.refund(range.len());
+        }
     }
 
     fn usage(&self) -> Usage {
@@ -65,7 +73,11 @@ impl Heap for EmulatedHeap {
         };
         let declared = statics.discover(code)?;
         let place = |Declared { host, twin }| {
-            Ok(Variable { host, device: twin.map_or_else(|| self.copy_constant(host), Ok)? })
+            let device = match twin {
+                Some(twin) => self.pool.charge(host.len()).map(|()| twin),
+                None => self.copy_constant(host),
+            };
+            Ok(Variable { host, device: device? })
         };
         declared.into_iter().map(place).collect()
     }
