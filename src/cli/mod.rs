@@ -113,6 +113,10 @@ impl Failure {
 
 /// Runs the command with the process's arguments. `library` is the contents of `liboffmap.so`.
 pub fn main(library: &'static [u8]) -> ExitCode {
+    // CMake's probe for Cygwin runs only the first word of FC, and would show our complaint.
+    if std::env::args_os().nth(1).is_some_and(|word| word == "-E") {
+        return ExitCode::FAILURE;
+    }
     match perform(Action::parse(), library) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {

@@ -24,7 +24,7 @@ fn built_by_cmake(generator: &str, wrapper: &str) -> TempDir {
     let project = checkout();
     let mut configure = command("cmake");
     configure.args(["-G", generator, "-B", "build"]).current_dir(&project);
-    with_compilers(&mut configure, wrapper).run().success();
+    with_compilers(&mut configure, wrapper).run().success().stderr_lacks("error");
     command("cmake").args(["--build", "build"]).current_dir(&project).run().success();
     project
 }

@@ -94,6 +94,22 @@ fn a_missing_program_is_named() {
 }
 
 #[test]
+fn an_executable_may_be_named_like_a_source_file() {
+    let program = Source::c(MODELS).build();
+    let path = program.folder().join("test.f90");
+    std::fs::rename(program.path(), &path).unwrap();
+    offmap(["run"]).arg(path).arg("ran").run().success().stdout_is("<ran>");
+}
+
+#[test]
+fn ctrl_c_during_a_compilation_leaves_no_file() {
+    let folder = scratch_with(&[("a.c", MODELS), ("slow.sh", "kill -INT 0; exit 1")]);
+    let mut run = offmap(["run", "a.c"]);
+    run.env("CC", "sh slow.sh").env("TMPDIR", folder.path()).current_dir(&folder).run().failure();
+    assert_eq!(listing(&folder), ["a.c", "slow.sh"]);
+}
+
+#[test]
 fn a_static_program_is_refused() {
     for flag in ["-static", "-static-pie"] {
         let program = Source::c(MODELS).flags([flag]).build();

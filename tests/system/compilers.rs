@@ -33,10 +33,9 @@ end";
 
 const DECLARED: &str = r#"
 #include <stdio.h>
-#pragma omp declare target
 int limit = 1;
+#pragma omp declare target(limit)
 __attribute__((noinline)) int get(void) { return limit; }
-#pragma omp end declare target
 int main(void) {
     for (int step = 0; step < 2; step++) {
         limit = 2;
@@ -80,5 +79,5 @@ fn a_declared_variable_is_recovered_without_the_compilers_table() {
     let Some(folder) = gcc16() else { return };
     let outcome = run(folder, "a.c", DECLARED);
     outcome.success().no_findings().stdout_is("1\n2\n");
-    outcome.expect(outcome.stderr.matches("offload support").count() == 1, "one note of why");
+    outcome.expect(outcome.stderr.matches("built without offloading").count() == 1, "one note of why");
 }
