@@ -23,7 +23,8 @@ fn constructs(criterion: &mut Criterion) {
         bencher.iter(|| device.data(copy_in(&x), |_| Ok(())).unwrap());
     });
     device.enter_data(copy_in(&x)).unwrap();
-    group.bench_function("update", |bencher| bencher.iter(|| device.update(to_device(&x)).unwrap()));
+    group
+        .bench_function("update", |bencher| bencher.iter(|| device.update(to_device(&x)).unwrap()));
     group.bench_function("target", |bencher| {
         bencher.iter(|| device.target(present(&x), |_, x| x[0]).unwrap());
     });
@@ -47,7 +48,10 @@ fn hits(criterion: &mut Criterion) {
         group.bench_function(BenchmarkId::from_parameter(count), |bencher| {
             bencher.iter(|| {
                 let row = scattered.next().unwrap();
-                device.enter_data(copy_in(row)).and_then(|()| device.exit_data(delete(row))).unwrap();
+                device
+                    .enter_data(copy_in(row))
+                    .and_then(|()| device.exit_data(delete(row)))
+                    .unwrap();
             });
         });
     }
@@ -82,7 +86,8 @@ fn bulk(criterion: &mut Criterion) {
     device.enter_data(copy_in(&x)).unwrap();
     let mut group = criterion.benchmark_group("bulk");
     group.throughput(Throughput::Bytes(BYTES as u64)).sample_size(20);
-    group.bench_function("update", |bencher| bencher.iter(|| device.update(to_device(&x)).unwrap()));
+    group
+        .bench_function("update", |bencher| bencher.iter(|| device.update(to_device(&x)).unwrap()));
     group.bench_function("memcpy", |bencher| {
         bencher.iter(|| black_box(&mut copy).copy_from_slice(&x.read()));
     });

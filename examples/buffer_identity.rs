@@ -5,7 +5,7 @@ use offmap::{Buffer, Device, Result};
 
 fn main() -> Result<()> {
     let device = Device::emulated()?;
-    let array = Buffer::from(vec![0; 12]);
+    let array = Buffer::from(vec![0_u8; 12]);
     let slices = || (0..4).map(|index| array.slice(3 * index..3 * index + 3));
 
     let mut addresses = Vec::new();

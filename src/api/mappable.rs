@@ -27,15 +27,19 @@ pub unsafe trait Mappable: Sized + Send + Sync + 'static {
     fn links(&self, _links: &mut Links) {}
 }
 
-macro_rules! numbers {
-    ($($number:ty)*) => {$(
-        // SAFETY: any bits are a number.
-        unsafe impl Mappable for $number {
-            type OnDevice = Self;
-        }
+/// One implementation serves all numbers, so that the view of `vec![1.0]` has a type at once.
+pub trait Number: Copy + Send + Sync + 'static {}
 
-        impl Value for $number {}
-    )*};
+// SAFETY: any bits are a number.
+#[diagnostic::do_not_recommend]
+unsafe impl<N: Number> Mappable for N {
+    type OnDevice = Self;
+}
+
+impl<N: Number> Value for N {}
+
+macro_rules! numbers {
+    ($($number:ty)*) => {$(impl Number for $number {})*};
 }
 
 numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);

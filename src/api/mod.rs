@@ -57,3 +57,9 @@ pub mod __private {
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// The manual's examples are tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+#[doc = include_str!("../../docs/persistent.md")]
+struct Manual;

@@ -61,7 +61,10 @@ fn only_statics_persist() {
     local.fails_with("unset-pointer").stdout_is("ok\n");
     local.stderr_has("only statics persist").stderr_has("length(0)");
     let freed = case(&program, "freed");
-    freed.fails_with("use-after-free").stderr_has("array[i] *= 2").stderr_has("OFFMAP_OFFLOAD(store");
+    freed
+        .fails_with("use-after-free")
+        .stderr_has("array[i] *= 2")
+        .stderr_has("OFFMAP_OFFLOAD(store");
 }
 
 // Checks PERSIST-5, PERSIST-6, PERSIST-7, PERSIST-8, PERSIST-10.
@@ -88,10 +91,10 @@ fn modifiers_work_and_bad_ones_are_named() {
 // Checks DEVPTR-1, DEVPTR-2, DEVPTR-3.
 #[test]
 fn a_device_address_is_used_and_not_mapped_again() {
-    require!("gcc", "g++");
+    require!("gcc", "gfortran");
     for (model, construct, clause) in [
-        ("-fopenacc", "#pragma acc host_data use_device(x)", "deviceptr("),
-        ("-fopenmp", "#pragma omp target data use_device_ptr(x)", "is_device_ptr("),
+        ("-fopenacc", "acc host_data use_device(", "deviceptr"),
+        ("-fopenmp", "omp target data use_device_", "is_device_ptr"),
     ] {
         let refuses = |outcome: Outcome| {
             outcome.fails_with("device-address-mapped").stderr_has(construct).stderr_has(clause);
@@ -99,7 +102,7 @@ fn a_device_address_is_used_and_not_mapped_again() {
         let program = source("host_data.c").flags([model]).build();
         case(&program, "used").prints_only("7\n");
         refuses(case(&program, "sized"));
-        refuses(source("host_data.cpp").flags([model]).build().run(&[]));
+        refuses(Source::file("tests/api/c/implicit.f90").flags([model]).build().run(&[]));
         if model == "-fopenacc" {
             refuses(case(&program, "present"));
         } else {

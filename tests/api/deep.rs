@@ -41,7 +41,8 @@ fn a_borrowed_sparse_matrix_is_mapped_in_one_clause() -> Result<()> {
 #[test]
 fn rows_of_rows_share_a_target_and_keep_an_empty_one() -> Result<()> {
     let shared = Buffer::from([1, 2]);
-    let rows = Buffer::from([shared.clone(), Buffer::empty(), shared.slice(1..), shared.slice(2..)]);
+    let rows =
+        Buffer::from([shared.clone(), Buffer::empty(), shared.slice(1..), shared.slice(2..)]);
     let mut planes = Buffer::from([rows.clone(), rows.clone()]);
     let device = device();
     device.enter_data(copy_in(&planes).deep())?;

@@ -54,9 +54,7 @@ fn only_present_data_has_a_device_address() -> Result<()> {
 #[test]
 fn a_pointer_that_outlives_its_data_or_leaves_its_device_is_refused() -> Result<()> {
     let (first, x) = (device(), vec![1]);
-    let pointer = first.data(copy_in(&x), |x| {
-        Ok(first.device_address(x)?.unwrap())
-    })?;
+    let pointer = first.data(copy_in(&x), |x| Ok(first.device_address(x)?.unwrap()))?;
     assert_eq!(code(first.target(device_ptr(&pointer), |_, _| ())), "use-after-free");
     assert_eq!(code(first.target((), |region, ()| region.read(pointer)[0])), "use-after-free");
     assert!(device().target(device_ptr(&pointer), |_, _| ()).is_err());

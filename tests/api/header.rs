@@ -17,7 +17,9 @@ fn it_declares_exactly_the_functions_that_the_library_exports() {
     require!("nm");
     let header = fs::read_to_string(repository("include/offmap.h")).unwrap();
     let declarations = header.lines().filter(|line| {
-        line.starts_with(char::is_alphabetic) && line.ends_with(");") && !line.starts_with("typedef")
+        line.starts_with(char::is_alphabetic)
+            && line.ends_with(");")
+            && !line.starts_with("typedef")
     });
     let name = |line: &str| Some(line.split_once('(')?.0.rsplit(' ').next()?.to_owned());
     let mut exported = exports(library());
@@ -36,7 +38,9 @@ fn a_rust_program_exports_no_c_symbol() {
 
 fn compile(compiler: &str, language: [&str; 2], body: &str) -> Outcome {
     let folder = scratch();
-    let text = format!("#include <offmap.h>\nvoid f(float *p, const float *const c, float *__restrict r, float **rows, const size_t *lengths, int n) {{ float array[2] = {{0}}; {body} }}");
+    let text = format!(
+        "#include <offmap.h>\nvoid f(float *p, const float *const c, float *__restrict r, float **rows, const size_t *lengths, int n) {{ float array[2] = {{0}}; {body} }}"
+    );
     fs::write(folder.path().join("main"), text + "\n").unwrap();
     let mut compile = command(compiler);
     compile.current_dir(&folder).arg("-I").arg(repository("include")).args(language);

@@ -116,7 +116,10 @@ fn into_names_the_other_sides_storage() -> Result<()> {
     assert_eq!((via.to_vec(), to.to_vec()), (vec![0; 3], vec![2, 3, 9]));
 
     assert_eq!(code(device.offload_transfer(inout(&from).into(&to))), "invalid-argument");
-    assert_eq!(code(device.offload_transfer(input(&from).into(&to.slice(1..)))), "invalid-argument");
+    assert_eq!(
+        code(device.offload_transfer(input(&from).into(&to.slice(1..)))),
+        "invalid-argument"
+    );
     assert_empty(&device);
     Ok(())
 }
@@ -173,7 +176,9 @@ fn a_global_has_one_copy_on_each_device() -> Result<()> {
     })?;
     assert_eq!(COUNTER.get(), 1);
     COUNTER.set(0);
-    first.offload(inout(&COUNTER), |it, _| (0..5).for_each(|_| assert_eq!(increment(it), address)))?;
+    first.offload(inout(&COUNTER), |it, _| {
+        (0..5).for_each(|_| assert_eq!(increment(it), address))
+    })?;
     assert_eq!(COUNTER.get(), 5);
 
     let value = |device: &Device| device.offload((), |region, ()| *region.global(&COUNTER));

@@ -39,7 +39,9 @@ fn waiting_for_a_queue_releases_the_queues_that_it_waited_for() -> Result<()> {
 #[test]
 fn a_queued_region_follows_pointers_whose_blocks_have_left_the_table() -> Result<()> {
     let (device, mut rows) = (device(), Buffer::new(Buffer::from([1, 2])));
-    device.queue(1).target(copy(&mut rows).deep(), |region, rows| region.write(rows[0]).reverse())?;
+    device
+        .queue(1)
+        .target(copy(&mut rows).deep(), |region, rows| region.write(rows[0]).reverse())?;
     assert!(!device.is_present(&rows));
     device.wait()?;
     assert_eq!(*rows.read()[0].read(), [2, 1]);

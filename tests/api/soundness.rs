@@ -89,8 +89,8 @@ fn a_data_region_copies_back_to_the_buffers_that_it_began_with() -> Result<()> {
 #[test]
 fn a_mutable_view_overlaps_no_other() -> Result<()> {
     let (device, x) = (device(), Buffer::from([1, 2, 3]));
-    let overlapping = (copy_in(&x), copy(&mut x.slice(2..)));
-    assert_eq!(code(device.target(overlapping, |_, _| ())), "invalid-argument");
+    let overlapping = device.target((copy_in(&x), copy(&mut x.slice(2..))), |_, _| ());
+    assert_eq!(code(overlapping), "invalid-argument");
 
     let followed = device.data(copy_in(&x), |x| {
         device.target((present(x), use_device(x)), |region, (_, x)| drop(region.write(x)))
@@ -177,9 +177,8 @@ fn data_of_no_bytes_and_of_wide_alignment_is_viewed_in_place() -> Result<()> {
     }
     let (none, units, wide) = (Vec::<f64>::new(), vec![[0_u8; 0]; 3], Pages { bytes: [7; 8192] });
     let clauses = (copy_in(&none), copy_in(&units), copy_in(&wide));
-    let seen = device().target(clauses, |_, (none, units, wide)| {
-        (none.len(), units.len(), wide.bytes[8191])
-    })?;
+    let seen = device()
+        .target(clauses, |_, (none, units, wide)| (none.len(), units.len(), wide.bytes[8191]))?;
     assert_eq!(seen, (0, 3, 7));
     Ok(())
 }

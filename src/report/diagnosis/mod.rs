@@ -23,7 +23,7 @@ use crate::snapshot::AllocationInfo;
 pub(super) fn explain(error: &ErrorKind, scene: &Scene) -> Finding {
     let mut finding = in_directive_terms(error, scene);
     if !scene.dialect.has_directives() {
-        finding.fixes = library::advice(error, scene.dialect.model).into_iter().collect();
+        finding.fixes = library::advice(error, &scene.construct).into_iter().collect();
     }
     finding
 }
@@ -135,8 +135,11 @@ impl Stop {
     fn new(scene: &Scene, fault: Option<&Fault>) -> Self {
         let launched_at = fault.and_then(|fault| fault.launched_at);
         let (spot, context) = match fault {
-            Some(&Fault { followed_at: Some(site), .. }) if Some(site) != launched_at => {
-                (Spot::at(site), Some(scene.region(launched_at).label("in this region")))
+            Some(&Fault { followed_at: Some(site), .. }) => {
+                let (spot, region) = (Spot::at(site), scene.region(launched_at));
+                let number = |spot: &Spot| spot.line().map(|line| line.number);
+                let differs = number(&spot) != number(&region);
+                (spot, differs.then(|| region.label("in this region")))
             }
             Some(fault) => scene.in_region(&fault.frames, launched_at),
             None => (scene.here.clone(), None),
