@@ -8,6 +8,7 @@ mod c;
 mod deep;
 mod device_pointers;
 mod findings;
+mod gpu;
 mod header;
 mod persistent;
 mod queues;
