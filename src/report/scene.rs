@@ -61,8 +61,15 @@ impl Scene {
     /// the piece of data that it lies in, if that is known.
     pub fn element(&self, address: HostAddr, block: Option<HostRange>, spot: &Spot) -> Subject {
         let query = block.into_iter().fold(Query::element(address), Query::within);
-        let query = query.as_at(spot.line()).as_at(self.here.line());
+        let query = query.preferring(spot.line()).preferring(self.here.line());
         Subject::new(self.scope.find(&query), "memory")
+    }
+
+    /// A wrapper's name for its argument says little, so this tells what its callers passed.
+    pub fn alias(&self, range: HostRange, subject: &Subject) -> Option<String> {
+        let own = subject.path()?;
+        let outer = self.scope.find_in_callers(&Query::range(range)).filter(|it| it.path != own)?;
+        Some(format!("{subject} is {outer}"))
     }
 
     /// Where device code stopped, and a label for the region around it. `stack` has its return

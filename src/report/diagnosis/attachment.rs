@@ -27,7 +27,7 @@ impl<'a> Change<'a> {
         let name = |address, block: Option<BlockInfo>, description| {
             let range = block.map_or(HostRange::new(address, 1), |block| block.host);
             let mapped = block.map(|block| Spot::at(block.mapped_at)).unwrap_or_default();
-            let query = Query::range(range).not_through(info.slot).as_at(mapped.line());
+            let query = Query::range(range).not_through(info.slot).preferring(mapped.line());
             let is_live = block.is_none_or(|block| block.host_freed_at.is_none());
             Subject::new(scene.scope.find(&query).filter(|_| is_live), "").base(description)
         };

@@ -16,7 +16,8 @@ pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<Allocation
         _ => "must be present already",
     };
     let message = format!("{data} is not on device {}", scene.device);
-    let finding = Finding::new(Code::NotPresent, message, here.naming(&data).label(label));
+    let finding = Finding::new(Code::NotPresent, message, here.naming(&data).label(label))
+        .given(scene.alias(range, &data), Finding::note);
     if let Some(pointer) = bare_pointer(scene, range, &data) {
         let edit = here
             .item(&data)
@@ -78,7 +79,8 @@ pub(super) fn partial(scene: &Scene, range: HostRange, block: &BlockInfo) -> Fin
     let present = range.intersection(block.host).map_or(0, HostRange::len);
     let label = format!("needs {}, of which {} present", Bytes(range.len()), are(present));
     let message = format!("{data} is only partly on device {}", scene.device);
-    let finding = Finding::new(Code::PartlyPresent, message, scene.here.naming(&data).label(label));
+    let finding = Finding::new(Code::PartlyPresent, message, scene.here.naming(&data).label(label))
+        .given(scene.alias(range, &data), Finding::note);
     if let Some(finding) = lifetime::outlived_host(finding.clone(), scene, block) {
         return finding;
     }

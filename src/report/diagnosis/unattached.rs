@@ -100,7 +100,7 @@ impl<'a> Stray<'a> {
     fn target(&self) -> Option<(Subject, Spot)> {
         let block = self.info.target?;
         let map = Spot::at(block.mapped_at);
-        let name = self.scene.scope.find(&Query::range(block.host).as_at(map.line()));
+        let name = self.scene.scope.find(&Query::range(block.host).preferring(map.line()));
         Some((Subject::new(name, "its target"), map))
     }
 

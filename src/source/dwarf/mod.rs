@@ -18,13 +18,14 @@ use super::text::Language;
 
 type Reader = gimli::EndianSlice<'static, gimli::LittleEndian>;
 type Entry = gimli::DebuggingInformationEntry<Reader>;
+type LazyUnit = OnceLock<Option<gimli::Unit<Reader>>>;
 
 pub(super) struct DebugInfo {
     bias: usize,
     dwarf: Arc<gimli::Dwarf<Reader>>,
     lines: Mutex<addr2line::Context<Reader>>,
     /// In the order of their offsets.
-    units: Vec<(gimli::UnitHeader<Reader>, OnceLock<Option<gimli::Unit<Reader>>>)>,
+    units: Vec<(gimli::UnitHeader<Reader>, LazyUnit)>,
     globals: OnceLock<Vec<Variable>>,
 }
 

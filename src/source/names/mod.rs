@@ -98,7 +98,7 @@ impl Query {
     }
 
     /// Prefers the names that the directive or the statement at `line` uses.
-    pub fn as_at(mut self, line: Option<&Line>) -> Self {
+    pub fn preferring(mut self, line: Option<&Line>) -> Self {
         let statement = |line: &Line| {
             let file = SourceFile::open(&line.path)?;
             Some(&file.text[file.code_span(line.number)?])
@@ -145,7 +145,7 @@ impl Scope {
     /// The name of `range`, which the construct at `site` named.
     pub fn name(&self, range: HostRange, site: Site) -> Option<Name> {
         let line = locate(site).line;
-        let query = Query::range(range).as_at(line.as_ref());
+        let query = Query::range(range).preferring(line.as_ref());
         let found = self.find(&query);
         if found.as_ref().is_some_and(|name| query.mentions(&name.path)) {
             return found;
@@ -185,6 +185,14 @@ impl Scope {
             functions.find_map(best_of).or_else(|| best_of(self.globals()))
         };
         search(true).or_else(|| search(false)).or_else(|| symbol_name(query))
+    }
+
+    /// The name that the outermost caller has for the memory, if one other than the function at
+    /// hand has any.
+    pub fn find_in_callers(&self, query: &Query) -> Option<Name> {
+        let functions = self.locals().chunk_by(|a, b| a.function == b.function);
+        let callers = functions.filter(|roots| matches!(roots[0].function, Some((1.., _))));
+        callers.rev().find_map(|roots| self.best(roots.iter(), query))
     }
 
     fn best<'a>(&self, roots: impl Iterator<Item = &'a Root>, query: &Query) -> Option<Name> {

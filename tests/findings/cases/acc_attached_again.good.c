@@ -1,0 +1,13 @@
+// acc_attached_again.bad.c, corrected.
+struct solver { double *rhs; };
+
+int main(void) {
+  double first[8] = {0}, second[8] = {0};
+  struct solver s = {first};
+#pragma acc enter data copyin(first, second, s)
+#pragma acc enter data attach(s.rhs)
+#pragma acc exit data detach(s.rhs)
+  s.rhs = second;
+#pragma acc enter data attach(s.rhs)
+  return 0;
+}

@@ -1,0 +1,12 @@
+! Deleting a component detaches it, so the detach before it is one too many.
+program main
+  type bucket
+    integer, allocatable :: items(:)
+  end type
+  type(bucket) :: b
+  allocate(b%items(8), source=0)
+  !$acc enter data copyin(b)
+  !$acc enter data copyin(b%items)
+  !$acc exit data detach(b%items)
+  !$acc exit data delete(b%items)
+end program

@@ -1,0 +1,6 @@
+// A section's length comes out negative.
+int main(int argc, char **argv) {
+  int a[16] = {0}, *p = a, low = 4, high = 11 + argc;
+#pragma acc enter data copyin(p[low:low - high])
+  return 0;
+}

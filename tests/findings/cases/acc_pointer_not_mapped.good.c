@@ -1,0 +1,15 @@
+// acc_pointer_not_mapped.bad.c, corrected.
+#include <stdlib.h>
+
+static double total(const double *samples, int count) {
+  double sum = 0;
+#pragma acc parallel loop reduction(+:sum) copyin(samples[0:count])
+  for (int k = 0; k < count; k++)
+    sum += samples[k];
+  return sum;
+}
+
+int main(void) {
+  double *noise = calloc(100, sizeof *noise);
+  return total(noise, 100) != 0;
+}

@@ -1,0 +1,11 @@
+// acc_present_bare_pointer.bad.c, corrected.
+#include <stdlib.h>
+
+int main(void) {
+  int n = 32;
+  float *x = calloc(n, sizeof *x);
+#pragma acc data copy(x[0:n])
+#pragma acc parallel loop present(x[0:n])
+  for (int i = 0; i < n; i++) x[i] = i;
+  return x[31] != 31;
+}

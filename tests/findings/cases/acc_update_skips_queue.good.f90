@@ -1,0 +1,12 @@
+! acc_update_skips_queue.bad.f90, corrected.
+program main
+  integer :: field(256), i
+  !$acc enter data create(field)
+  !$acc parallel loop present(field) async(1)
+  do i = 1, 256
+    field(i) = i
+  end do
+  !$acc wait(1)
+  !$acc update self(field)
+  if (field(256) /= 256) stop 1
+end program

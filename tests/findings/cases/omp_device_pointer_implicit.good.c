@@ -1,0 +1,10 @@
+// omp_device_pointer_implicit.bad.c, corrected.
+#include <omp.h>
+
+int main(void) {
+  int *flags = omp_target_alloc(8 * sizeof *flags, 0);
+#pragma omp target is_device_ptr(flags)
+  for (int i = 0; i < 8; i++) flags[i] = 0;
+  omp_target_free(flags, 0);
+  return 0;
+}

@@ -1,0 +1,11 @@
+// omp_members_apart.bad.cpp, corrected.
+struct Particles {
+  double x[8], v[8];
+};
+
+int main() {
+  Particles p{};
+#pragma omp target enter data map(to: p.x, p.v)
+#pragma omp target map(tofrom: p.x, p.v)
+  for (int i = 0; i < 8; i++) p.x[i] += p.v[i];
+}
