@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Outcome, Program, Source};
+use crate::support::{Outcome, Program, Run, Source};
 
 const LEGACY: &str = r#"
 #include <stdio.h>
@@ -41,7 +41,6 @@ fn the_first_error_ends_the_program() {
 
 #[test]
 fn keep_going_reports_each_stack_once_and_then_fails() {
-    use crate::support::Run;
     require!("gcc");
     for level in ["-O0", "-O3"] {
         let program = Source::c(LEGACY).openacc().flags([level, "-funroll-loops"]).build();
@@ -56,7 +55,6 @@ fn keep_going_reports_each_stack_once_and_then_fails() {
 
 #[test]
 fn written_suppressions_leave_only_new_findings() {
-    use crate::support::Run;
     require!("gcc");
     let program = legacy();
     program.run(&["--write-suppressions", "known"]).failure().stdout_is("done\n");

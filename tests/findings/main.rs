@@ -9,6 +9,7 @@ mod formats;
 mod legacy;
 mod manual;
 mod places;
+mod tutorial;
 
 use serde_json::Value;
 
@@ -19,6 +20,11 @@ fn codes() -> Vec<String> {
     let index = offmap(["explain"]).run().success().stdout.clone();
     let entries = index.lines().filter_map(|line| line.strip_prefix("  ")?.split_once(' '));
     entries.map(|(code, _)| code.to_owned()).collect()
+}
+
+/// One side of a diff: its unmarked lines, and those with `mark`.
+fn side_of(diff: &str, mark: char) -> Vec<&str> {
+    diff.lines().filter_map(|line| line.strip_prefix([' ', mark])).collect()
 }
 
 /// The findings among lines of JSON.

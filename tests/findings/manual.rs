@@ -1,12 +1,10 @@
 //! `offmap explain`, and the examples that it prints.
 
 use crate::support::{Outcome, Run, offmap, repository, scratch};
-use crate::{check_each, codes};
+use crate::{check_each, codes, side_of};
 
-/// Runs one side of an example: its unmarked lines, and those with `mark`.
 fn run_side(example: &str, mark: char) -> Outcome {
-    let mut lines: Vec<_> =
-        example.lines().filter_map(|line| line.strip_prefix([' ', mark])).collect();
+    let mut lines = side_of(example, mark);
     let arguments: Vec<_> =
         lines.pop().unwrap().strip_prefix("$ offmap ").unwrap().split(' ').collect();
     let folder = scratch();
