@@ -272,14 +272,14 @@ impl Table {
         live.or_else(|| self.history.of_device(address))
     }
 
-    pub fn largest_allocations(&self, count: usize) -> Vec<AllocationInfo> {
+    /// Every live allocation, largest first.
+    pub fn allocations_by_size(&self) -> Vec<AllocationInfo> {
         let owned = self.blocks.iter().filter(|(_, block)| block.backing != Backing::Foreign);
         let mut all: Vec<_> = owned
             .map(|(_, block)| allocation_of(block))
             .chain(self.user_memory.values().copied())
             .collect();
         all.sort_by_key(|allocation| std::cmp::Reverse(allocation.device.len()));
-        all.truncate(count);
         all
     }
 

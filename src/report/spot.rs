@@ -37,7 +37,7 @@ impl Spot {
     pub fn of_frames(mut frames: Vec<Frame>) -> Self {
         // A region is a function to the compiler, but not to the user.
         frames.dedup_by(|outer, inner| {
-            outer.function == inner.function
+            outer.bare_function() == inner.bare_function()
                 && outer.line.as_ref().and_then(Directive::at).is_some()
         });
         let directive = frames.first().and_then(|frame| Directive::at(frame.line.as_ref()?));
@@ -45,6 +45,15 @@ impl Spot {
             frames[0].line = Some(directive.line());
         }
         Self { frames, directive, focus: None }
+    }
+
+    /// Another line of the same function.
+    pub fn on_line(&self, number: u32) -> Self {
+        let moved = |frame: &Frame| {
+            let line = frame.line.clone().map(|line| Line { number, column: None, ..line });
+            Frame { line, ..frame.clone() }
+        };
+        Self::of_frames(self.frames.first().map(moved).into_iter().collect())
     }
 
     pub fn line(&self) -> Option<&Line> {
@@ -75,7 +84,7 @@ impl Spot {
     /// Whether a variable's name means the same here as at `other`, as far as we can tell.
     pub fn shares_function(&self, other: &Self) -> bool {
         self.file().zip(other.file()).is_some_and(|(own, other)| own.path == other.path)
-            && self.frames[0].function == other.frames[0].function
+            && self.frames[0].bare_function() == other.frames[0].bare_function()
     }
 
     /// Whether it stands above `other`, in the same function.
@@ -105,6 +114,11 @@ impl Spot {
             None => mention(),
         };
         Self { focus: focus.or_else(|| self.focus.clone()), ..self.clone() }
+    }
+
+    /// How the statement here spells `subject`, with its own subscripts.
+    pub fn spelling(&self, subject: &Subject) -> Option<&'static str> {
+        Some(&self.file()?.text[self.naming(subject).focus?])
     }
 
     pub fn mentions(&self, subject: &Subject) -> bool {

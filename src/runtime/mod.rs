@@ -46,9 +46,6 @@ use crate::policy::PointerUpdate;
 pub(crate) use self::diagnose::NULL_PAGES;
 pub(crate) use self::region::Body;
 
-/// How many blocks an `OutOfMemory` error lists.
-const LARGEST_LISTED: usize = 5;
-
 pub(crate) struct Settings {
     pub policy: PointerUpdate,
     /// Gets warnings, and the errors that a construct survives.
@@ -275,7 +272,7 @@ impl Context {
 fn add_causes(error: &mut Error, table: &mut Table) {
     match error.kind_mut() {
         ErrorKind::OutOfMemory { largest, .. } => {
-            *largest = table.largest_allocations(LARGEST_LISTED);
+            *largest = table.allocations_by_size();
         }
         ErrorKind::DeviceAddressMapped { address, allocation, .. } => {
             *allocation = table.allocation_at(*address);

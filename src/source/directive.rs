@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::frame::Line;
-use super::text::{Language, SourceFile, is_word_character};
+use super::text::{Language, SourceFile, find_mention, is_word_character, outside_brackets};
 use crate::construct::Model;
 
 /// Clauses whose arguments are variables that the runtime sees.
@@ -112,9 +112,11 @@ impl Directive {
         ["enter", "exit", "update", "end"].iter().any(|word| self.has(word))
     }
 
-    /// The item that names `path`.
+    /// The item that names `path`, with these subscripts or failing that with any.
     pub fn item(&self, path: &str) -> Option<&Item> {
-        self.items.iter().find(|item| item.path.eq_ignore_ascii_case(path))
+        let is_alike = |item: &&Item| find_mention(&item.path, path) == Some(0..item.path.len());
+        let exact = self.items.iter().find(|item| item.path.eq_ignore_ascii_case(path));
+        exact.or_else(|| self.items.iter().find(is_alike))
     }
 
     /// The item that names a structure of which `path` is a member.
@@ -224,20 +226,6 @@ fn continues_previous(file: &SourceFile, number: u32) -> bool {
         }
         _ => previous.ends_with('\\'),
     }
-}
-
-/// The offsets of `wanted` in `text`, but not between brackets that open in it.
-pub(super) fn outside_brackets(text: &str, wanted: char) -> impl Iterator<Item = usize> {
-    let mut depth = 0_usize;
-    text.char_indices().filter_map(move |(at, character)| {
-        let found = (depth == 0 && character == wanted).then_some(at);
-        match character {
-            '(' | '[' => depth += 1,
-            ')' | ']' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        found
-    })
 }
 
 fn compact(text: &str) -> String {

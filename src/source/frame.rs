@@ -5,7 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use super::directive::Directive;
 use super::module::Module;
+use super::text::Language;
 use crate::construct::{Place, Site};
+
+/// gfortran's symbol for the main program.
+pub(super) const FORTRAN_MAIN: &str = "MAIN__";
 
 /// One call in the user's program, inlined or not.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,6 +51,25 @@ impl fmt::Display for Line {
 impl Frame {
     pub fn module_name(&self) -> Option<String> {
         Some(self.module.as_ref()?.file_name()?.to_string_lossy().into_owned())
+    }
+
+    fn is_fortran(&self) -> bool {
+        self.line.as_ref().is_some_and(|line| Language::of(&line.path).is_fortran())
+    }
+
+    /// The name without its class: debug information qualifies only some names.
+    pub fn bare_function(&self) -> Option<&str> {
+        let mut depth = 0_usize;
+        let function = self.function.as_deref()?;
+        let starts = function.char_indices().filter_map(|(at, character)| {
+            match character {
+                '<' => depth += 1,
+                '>' => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            (depth == 0 && character == ':').then_some(at + 1)
+        });
+        function[starts.last().unwrap_or(0)..].split('<').next()
     }
 
     fn is_users(&self) -> bool {
@@ -115,8 +138,7 @@ pub(crate) fn frames_of(return_addresses: &[usize]) -> Vec<Frame> {
     // gfortran starts the main program from a `main` of its own, at the program's last line.
     if let [.., program, main] = &frames[..]
         && main.function.as_deref() == Some("main")
-        && (program.function.as_deref() == Some("MAIN__")
-            || main.line.as_ref().is_some_and(|line| super::Language::of(&line.path).is_fortran()))
+        && (program.function.as_deref() == Some(FORTRAN_MAIN) || main.is_fortran())
     {
         frames.pop();
     }
@@ -141,6 +163,13 @@ fn frames_at(instruction: usize) -> Vec<Frame> {
     }
     for frame in &mut frames {
         frame.function = frame.function.as_deref().map(source_name);
+        if frame.is_fortran() {
+            let program = || module.debug_info()?.main_program(instruction);
+            frame.function = frame.function.as_deref().map(|name| match name {
+                FORTRAN_MAIN => program().unwrap_or("main").to_owned(),
+                _ => name.trim_end_matches('_').to_owned(),
+            });
+        }
         frame.module = Some(module.path());
     }
     frames

@@ -1,7 +1,7 @@
 //! The executable and the shared libraries of this process, and the files behind them.
 
 use std::borrow::Cow;
-use std::ffi::{CStr, OsStr, c_int, c_void};
+use std::ffi::OsStr;
 use std::fs::File;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
@@ -12,11 +12,13 @@ use object::{Object, ObjectSection, ObjectSymbol};
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 
 use super::dwarf::DebugInfo;
+use crate::address::{HostAddr, HostRange};
+use crate::loader;
 
 const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
 /// Libraries whose frames mean nothing to the program's author.
-const RUNTIMES: [&str; 8] = [
+static RUNTIMES: [&str; 8] = [
     "libgomp",
     "libc.so",
     "libc-",
@@ -32,7 +34,7 @@ pub(super) struct Module {
     name: PathBuf,
     /// What to add to an address in the file.
     pub bias: usize,
-    extent: Range<usize>,
+    extent: HostRange,
     elf: OnceLock<Option<object::File<'static>>>,
     debug: OnceLock<Option<DebugInfo>>,
 }
@@ -47,7 +49,13 @@ impl Module {
     /// Everything that is loaded now. A module is described once and kept for ever.
     pub fn all() -> Vec<&'static Self> {
         static KNOWN: Mutex<Vec<&'static Module>> = Mutex::new(Vec::new());
-        let loaded = loaded_modules();
+        let loaded = loader::collect(|module| Self {
+            name: OsStr::from_bytes(module.name.to_bytes()).into(),
+            bias: module.bias,
+            extent: module.extent(),
+            elf: OnceLock::new(),
+            debug: OnceLock::new(),
+        });
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         let keep = |module: Self| {
             let same = |old: &&Self| old.extent == module.extent && old.name == module.name;
@@ -61,13 +69,13 @@ impl Module {
     }
 
     pub fn containing(address: usize) -> Option<&'static Self> {
-        Self::all().into_iter().find(|module| module.extent.contains(&address))
+        Self::all().into_iter().find(|module| module.extent.contains(HostAddr::new(address)))
     }
 
     pub fn path(&self) -> PathBuf {
         if self.is_executable() {
             let path = std::fs::read_link(OWN_EXECUTABLE).unwrap_or_default();
-            path.to_string_lossy().trim_end_matches(" (deleted)").into()
+            path.to_string_lossy().trim_end_matches(" (deleted)").replace("/memfd:", "").into()
         } else {
             self.name.clone()
         }
@@ -80,7 +88,7 @@ impl Module {
     /// Whether this is our own C library, or one of the compiler's.
     pub fn is_runtime(&self) -> bool {
         let name = self.name.file_name().unwrap_or_default().to_string_lossy();
-        let is_ours = cfg!(feature = "capi") && self.extent.contains(&RUNTIMES.as_ptr().addr());
+        let is_ours = cfg!(feature = "capi") && self.extent.contains(HostAddr::of(&RUNTIMES));
         (is_ours && !self.is_executable()) || RUNTIMES.iter().any(|prefix| name.starts_with(prefix))
     }
 
@@ -147,39 +155,4 @@ fn map_file(path: &Path) -> Option<&'static [u8]> {
         let start = mmap(std::ptr::null_mut(), len, ProtFlags::READ, MapFlags::PRIVATE, &file, 0);
         Some(std::slice::from_raw_parts(start.ok()?.cast(), len))
     }
-}
-
-fn loaded_modules() -> Vec<Module> {
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        state: *mut c_void,
-    ) -> c_int {
-        // SAFETY: `state` is the vector below, and the loader's record, with its name and its
-        // headers, is valid during this call.
-        let (modules, bias, name, headers) = unsafe {
-            let info = &*info;
-            (
-                &mut *state.cast::<Vec<Module>>(),
-                info.dlpi_addr as usize,
-                CStr::from_ptr(info.dlpi_name),
-                std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
-            )
-        };
-        let segments = headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
-        let start = segments.clone().map(|segment| segment.p_vaddr).min().unwrap_or(0);
-        let end = segments.map(|segment| segment.p_vaddr + segment.p_memsz).max().unwrap_or(0);
-        modules.push(Module {
-            name: OsStr::from_bytes(name.to_bytes()).into(),
-            bias,
-            extent: bias.wrapping_add(start as usize)..bias.wrapping_add(end as usize),
-            elf: OnceLock::new(),
-            debug: OnceLock::new(),
-        });
-        0
-    }
-    let mut modules = Vec::new();
-    // SAFETY: `visit` expects a pointer to a vector of this type.
-    unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut modules).cast()) };
-    modules
 }

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::directive::{Directive, outside_brackets};
-use super::text::{SourceFile, find_mention, is_word_character};
+use super::directive::Directive;
+use super::text::{SourceFile, find_mention, is_word_character, outside_brackets};
 
 impl SourceFile {
     /// A line without its indentation and its comment.

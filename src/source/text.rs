@@ -114,14 +114,56 @@ pub(super) fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }
 
-/// Where `text` names the variable or member `path`, in any case, and not as a part of a longer
-/// word or as a member of something else.
+/// Where `text` names the variable or member `path`, in any case and with any subscripts, and not
+/// as a part of a longer word or as a member of something else.
 pub(crate) fn find_mention(text: &str, path: &str) -> Option<Range<usize>> {
     let (text, path) = (text.to_ascii_lowercase(), path.to_ascii_lowercase());
-    text.match_indices(&path).map(|(at, _)| at..at + path.len()).find(|span| {
-        let before = text[..span.start].trim_end_matches("this->");
-        !before.ends_with(|c| is_word_character(c) || c == '.' || c == '%')
+    let variable = path.split(['[', '(']).next().filter(|variable| !variable.is_empty())?;
+    text.match_indices(variable).find_map(|(start, _)| {
+        let after = after_path(&text[start..], &path)?;
+        let before = text[..start].trim_end_matches("this->");
+        let is_whole = !before.ends_with(|c| is_word_character(c) || c == '.' || c == '%')
             && !before.ends_with("->")
-            && !text[span.end..].starts_with(is_word_character)
+            && !(path.ends_with(is_word_character) && after.starts_with(is_word_character));
+        is_whole.then_some(start..text.len() - after.len())
     })
+}
+
+/// What follows `path` in `text`, if that starts with it. A section is no subscript.
+fn after_path<'a>(text: &'a str, path: &str) -> Option<&'a str> {
+    let Some(open) = path.find(['[', '(']) else { return text.strip_prefix(path) };
+    let close = if path[open..].starts_with('[') { ']' } else { ')' };
+    let (text, path) = (text.strip_prefix(&path[..=open])?, &path[open + 1..]);
+    let [text_end, path_end] = [text, path].map(|rest| outside_brackets(rest, close).next());
+    let is_section = text[..text_end?].contains(':');
+    after_path(&text[text_end? + 1..], &path[path_end? + 1..]).filter(|_| !is_section)
+}
+
+/// The offsets of `wanted` in `text`, but not between brackets that open in it.
+pub(super) fn outside_brackets(text: &str, wanted: char) -> impl Iterator<Item = usize> {
+    let mut depth = 0_usize;
+    text.char_indices().filter_map(move |(at, character)| {
+        let found = (depth == 0 && character == wanted).then_some(at);
+        match character {
+            '(' | '[' => depth += 1,
+            ')' | ']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        found
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::find_mention;
+
+    #[test]
+    fn a_mention_is_a_whole_path_with_any_subscripts() {
+        let text = "x = m.a + ab + rows[f(i)].a[j] + T(i,j)%U + a[0:n]";
+        let spelling = |path| find_mention(text, path).map(|span| &text[span]);
+        assert_eq!(spelling("rows[3].a"), Some("rows[f(i)].a"));
+        assert_eq!(spelling("t(1,2)%u"), Some("T(i,j)%U"));
+        assert_eq!(find_mention(text, "a"), Some(44..45));
+        assert_eq!([spelling("a[0]"), spelling("b"), spelling("")], [None; 3]);
+    }
 }

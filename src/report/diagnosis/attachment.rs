@@ -4,7 +4,7 @@ use crate::address::{HostAddr, HostRange};
 use crate::code::Code;
 use crate::report::{Edit, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{BlockInfo, PointerInfo};
-use crate::source::{Frame, Line, Query};
+use crate::source::Query;
 
 pub(super) struct Change<'a> {
     scene: &'a Scene,
@@ -24,18 +24,18 @@ impl<'a> Change<'a> {
         [old, new]: [Option<BlockInfo>; 2],
     ) -> Self {
         let attach = Spot::at(info.attached_at);
-        let name = |address, block: Option<BlockInfo>, description| {
+        let name = |address, block: Option<BlockInfo>| {
             let range = block.map_or(HostRange::new(address, 1), |block| block.host);
             let mapped = block.map(|block| Spot::at(block.mapped_at)).unwrap_or_default();
             let query = Query::range(range).not_through(info.slot).preferring(mapped.line());
             let is_live = block.is_none_or(|block| block.host_freed_at.is_none());
-            Subject::new(scene.scope.find(&query).filter(|_| is_live), "").base(description)
+            Subject::new(scene.scope.find(&query).filter(|_| is_live), "").base("")
         };
         Self {
             scene,
             pointer: scene.element(info.slot, None, &attach).or("a pointer"),
-            old: name(info.host_value, old, "its old target"),
-            new: name(target, new, "other data"),
+            old: name(info.host_value, old),
+            new: name(target, new),
             attach,
             is_same_target: target == info.host_value,
         }
@@ -44,8 +44,11 @@ impl<'a> Change<'a> {
     /// A region runs with the old device pointer.
     pub fn unnoticed(&self) -> Finding {
         let Self { pointer, old, new, .. } = self;
-        let message =
-            format!("{pointer} points to {new} on the host, but still to {old} on the device");
+        let message = if self.has_named_targets() {
+            format!("{pointer} points to {new} on the host, but still to {old} on the device")
+        } else {
+            format!("{pointer} has changed on the host, but not on the device")
+        };
         self.finding(Code::PointerChanged, message, "runs with the old pointer")
     }
 
@@ -69,9 +72,17 @@ impl<'a> Change<'a> {
         let Self { pointer, old, new, .. } = self;
         if self.is_same_target {
             format!("{pointer} is attached again, while its earlier attachment is out of date")
-        } else {
+        } else if self.has_named_targets() {
             format!("{pointer} is attached to {new} while it is still attached to {old}")
+        } else {
+            format!(
+                "{pointer} is attached to a new target while it is still attached to the old one"
+            )
         }
+    }
+
+    fn has_named_targets(&self) -> bool {
+        self.old.name.is_some() && self.new.name.is_some()
     }
 
     fn finding(&self, code: Code, message: String, label: &str) -> Finding {
@@ -80,10 +91,8 @@ impl<'a> Change<'a> {
         let finding = Finding::new(code, message, scene.here.naming(pointer).label(label))
             .cause("it was attached here", attach.naming(pointer).label(""))
             .given(assignment.as_ref(), |finding, spot| {
-                finding.cause(
-                    "the host assigns it here",
-                    spot.naming(pointer).label("changes only the host's copy"),
-                )
+                finding
+                    .cause("the host assigns it here", spot.label("changes only the host's copy"))
             });
         if scene.dialect.is_openmp() {
             return finding.fix(
@@ -103,8 +112,7 @@ impl<'a> Change<'a> {
         let path = self.pointer.path()?;
         let mut lines = file.rest_of_function(number).filter(|&line| file.assigns(line, path));
         let number = lines.next().filter(|_| lines.next().is_none())?;
-        let line = Line { path: file.path.clone(), number, column: None };
-        Some(Spot::of_frames(vec![Frame { line: Some(line), ..self.attach.frames[0].clone() }]))
+        Some(self.attach.on_line(number))
     }
 
     fn reattachment(&self, assignment: Option<&Spot>, attaches_later: bool) -> Option<Vec<Edit>> {

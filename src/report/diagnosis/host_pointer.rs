@@ -19,11 +19,12 @@ pub(super) fn followed(
     earlier: Option<AllocationInfo>,
 ) -> Finding {
     let stop = Stop::new(scene, Some(fault));
-    if stop.access == Some(Access::Call) {
-        return called(&stop);
-    }
     let extent = target.map(|block| block.host).or(earlier.and_then(|it| it.host_range()));
     let element = scene.element(address, extent, &stop.spot);
+    if stop.access == Some(Access::Call) || element.path().is_some_and(|it| it.contains("vtable("))
+    {
+        return called(&stop);
+    }
     let data = element.base("host memory");
     let ((did, does), is_named) = (stop.verbs(), data.name.is_some());
     let is_mapped = target.is_some_and(|block| block.host.contains(address));
@@ -130,8 +131,8 @@ pub(super) fn container_advice(scene: &Scene, container: &Subject) -> String {
     let name = container.path().unwrap_or("the_container");
     let clause = scene.dialect.clause(Verb::Copy, &format!("p[0:{name}.size()]"));
     format!(
-        "a container keeps its elements elsewhere: take `auto *p = {name}.data();` before the \
-         region, map `{clause}`, and use `p` inside"
+        "map the elements themselves: take `auto *p = {name}.data();` before the \
+         region, add `{clause}`, and use `p` inside"
     )
 }
 

@@ -59,7 +59,8 @@ pub(super) fn address_reused(scene: &Scene, range: HostRange, block: &BlockInfo)
 pub(super) fn outlived_host(finding: Finding, scene: &Scene, block: &BlockInfo) -> Option<Finding> {
     let old = scene.former_data(block.host, block.mapped_at);
     let map = Spot::at(block.mapped_at);
-    let Some(freed_at) = block.host_freed_at else {
+    let freed = block.host_freed_at.map(Spot::at);
+    let Some(free) = freed.or_else(|| resized_in_place(scene, &map, &old)) else {
         let function = map.frames.first()?.function.as_ref()?;
         let is_running =
             scene.here.frames.iter().any(|frame| frame.function.as_ref() == Some(function));
@@ -72,15 +73,22 @@ pub(super) fn outlived_host(finding: Finding, scene: &Scene, block: &BlockInfo) 
                 .fix(format!("delete {} from the device before `{function}` returns", old.or("it")))
         });
     };
-    let free = Spot::at(freed_at);
     let edit = deletion(scene, &map, &old, &free).and_then(|code| free.insert_before(&code));
     let finding = (finding.mapped(&old, block.mapped_at))
         .cause(
-            "it was freed on the host, and its address has been reused",
+            "the host's memory was then freed, and its address reused",
             free.label("leaves the device copy behind"),
         )
         .fix(Fix::new("delete the device copy before the host's memory is freed", edit));
     Some(finding)
+}
+
+/// A `realloc` that does not move the memory frees nothing, so only the source tells of it.
+fn resized_in_place(scene: &Scene, map: &Spot, data: &Subject) -> Option<Spot> {
+    let ((file, first), path) = (map.source_line()?, data.path()?);
+    let last = scene.here.line().filter(|_| map.precedes(&scene.here))?.number;
+    let resizes = |&line: &u32| file.arguments(line, &["realloc"]).is_some_and(|it| it[0] == path);
+    Some(map.on_line((first..last).find(resizes)?))
 }
 
 /// The line that undoes `map`, in words that hold at `free`.
@@ -118,10 +126,10 @@ pub(super) fn out_of_memory(
     let blocks =
         largest.iter().map(|block| (block.allocated_at, block.device.len(), block.host_range()));
     let finding = by_site(scene, blocks)
+        .1
         .into_iter()
-        .take(SHOWN_SITES)
         .fold(Finding::new(Code::OutOfMemory, message, label), |finding, (data, label)| {
-            finding.cause(format!("the largest blocks include {data}"), label)
+            finding.cause(format!("memory is held by {data}"), label)
         });
     finding.fix(if requested > capacity {
         "check the size, which is more than the whole device has; `--memory` sets its capacity"
@@ -134,12 +142,10 @@ pub(super) fn still_mapped(scene: &Scene, blocks: &[BlockInfo]) -> Finding {
     let total = Bytes(blocks.iter().map(|block| block.host.len()).sum());
     let count = Count(blocks.len(), "block");
     let message = format!("the program ends with {count} ({total}) on device {}", scene.device);
-    let mut sites = by_site(
+    let (hidden, sites) = by_site(
         scene,
         blocks.iter().map(|block| (block.mapped_at, block.host.len(), Some(block.host))),
     );
-    let hidden = sites.len().saturating_sub(SHOWN_SITES);
-    sites.truncate(SHOWN_SITES);
     let mut sites = sites.into_iter();
     let first = sites.next().map_or_else(|| scene.here.label(""), |(_, label)| label);
     sites
@@ -152,11 +158,12 @@ pub(super) fn still_mapped(scene: &Scene, blocks: &[BlockInfo]) -> Finding {
         .fix("give each `enter data` an `exit data`")
 }
 
-/// Sums up blocks by the construct that made them. The largest sums come first.
+/// Sums up blocks by the construct that made them. Returns how many sums are left out, and
+/// the largest ones in order.
 fn by_site(
     scene: &Scene,
     blocks: impl Iterator<Item = (Site, usize, Option<HostRange>)>,
-) -> Vec<(Subject, Label)> {
+) -> (usize, Vec<(Subject, Label)>) {
     let mut sums = HashMap::new();
     for (order, (site, len, host)) in blocks.enumerate() {
         let (count, bytes, ..) = sums.entry(site).or_insert((0, 0, order, host));
@@ -165,14 +172,18 @@ fn by_site(
     }
     let mut sums: Vec<_> = sums.into_iter().collect();
     sums.sort_by_key(|&(_, (_, bytes, order, _))| (Reverse(bytes), order));
-    let describe =
-        |(site, (count, bytes, _, host)): (Site, (usize, usize, usize, Option<HostRange>))| {
-            let name =
-                host.filter(|_| count == 1).and_then(|host| scene.former_data(host, site).name);
-            let data = Subject::new(name, "what this allocates");
-            let text = format!("{} in {}", Bytes(bytes), Count(count, "block"));
-            let label = Spot::at(site).naming(&data).label(text);
-            (data, label)
-        };
-    sums.into_iter().map(describe).collect()
+    let describe = |(site, (count, bytes, _, host))| {
+        let name = Option::and_then(host, |host| scene.former_data(host, site).name);
+        let spot = Spot::at(site);
+        let is_one_item =
+            count == 1 || spot.directive.as_ref().is_none_or(|it| it.items.len() == 1);
+        let data = Subject::new(name.filter(|_| is_one_item), "other data");
+        let label =
+            spot.naming(&data).label(format!("{} in {}", Bytes(bytes), Count(count, "block")));
+        (data, label)
+    };
+    (
+        sums.len().saturating_sub(SHOWN_SITES),
+        sums.into_iter().take(SHOWN_SITES).map(describe).collect(),
+    )
 }

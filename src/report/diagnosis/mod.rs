@@ -171,7 +171,8 @@ impl Stop {
     /// A section of the pointer or array `data` for the region to map, and whether its length is
     /// known. `None` if it has no name there.
     fn section(&self, data: &Subject) -> Option<(String, bool)> {
-        let path = data.path()?;
+        let path =
+            self.spot.spelling(data).filter(|_| self.spot.directive.is_none()).or(data.path())?;
         if self.region.file()?.language.is_fortran() || !data.is_pointer() {
             return Some((path.to_owned(), true));
         }

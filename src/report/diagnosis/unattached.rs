@@ -15,6 +15,11 @@ pub(super) fn followed(scene: &Scene, pointer: &StrayPointer, fault: &Fault) -> 
     let (did, does) = stop.verbs();
     let message =
         format!("device code {did} through {}, which still holds a host address", stray.pointer);
+    let message = if stray.is_container() {
+        format!("device code {did} the elements of {}, which are in host memory", stray.pointer)
+    } else {
+        message
+    };
     let finding = stop.finding(
         Code::UnattachedPointer,
         message,
@@ -49,6 +54,10 @@ impl<'a> Stray<'a> {
         }
     }
 
+    fn is_container(&self) -> bool {
+        self.pointer.holder() == Some(Holder::Container)
+    }
+
     /// Adds how the pointer came to hold a host address.
     pub fn explain(&self, finding: Finding) -> Finding {
         let (pointer, parent) = (self.pointer.or("the pointer"), &self.parent);
@@ -56,13 +65,17 @@ impl<'a> Stray<'a> {
             .parent_map
             .naming(parent)
             .label("copies the pointer's value; it does not redirect it");
-        let attach = |site| Spot::at(site).naming(&pointer);
+        let attach = |site| {
+            Spot::at(site).naming(&self.scene.element(self.info.slot, None, &Spot::at(site)))
+        };
         match (self.info.shadow.map(|shadow| (shadow.state, shadow.attached_at)), self.target()) {
             (Some((PointerState::Overwritten(site), attached_at)), _) => finding
                 .cause(format!("{pointer} was attached here"), attach(attached_at).label(""))
                 .cause(
                     format!("this copy then overwrote {pointer} on the device"),
-                    Spot::at(site).naming(parent).label("sends the host's pointers too"),
+                    Spot::at(site)
+                        .naming(&self.scene.data(self.info.parent.host, site))
+                        .label("sends the host's pointers too"),
                 ),
             (Some((PointerState::Detached(site), _)), _) => finding.cause(
                 format!("{pointer} was detached here"),
@@ -75,6 +88,10 @@ impl<'a> Stray<'a> {
             (Some((PointerState::BothPresent, site)), _) => finding.cause(
                 "OpenMP attaches a pointer only when it or its target is newly mapped",
                 attach(site).label("both were present already, so this attached nothing"),
+            ),
+            _ if self.is_container() => finding.cause(
+                format!("{parent} is on the device, but a container keeps its elements elsewhere"),
+                self.parent_map.naming(parent).label("copies only its pointers to them"),
             ),
             (_, Some((target, map))) => {
                 let message = format!(
@@ -107,9 +124,7 @@ impl<'a> Stray<'a> {
     pub fn fix(&self) -> Fix {
         let is_openmp = self.scene.dialect.is_openmp();
         match (self.info.shadow.map(|shadow| shadow.state), self.target()) {
-            _ if self.pointer.holder() == Some(Holder::Container) => {
-                container_advice(self.scene, &self.pointer).into()
-            }
+            _ if self.is_container() => container_advice(self.scene, &self.pointer).into(),
             (Some(PointerState::Overwritten(site)), _) => self.spare_pointer(site),
             (Some(PointerState::Detached(_)), Some(_)) => Fix::new(
                 "detach it only after its last use, or attach it again",

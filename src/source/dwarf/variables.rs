@@ -3,7 +3,7 @@
 use gimli::constants as dw;
 
 use super::{DebugInfo, Die, Shape};
-use crate::source::frame::source_name;
+use crate::source::frame::{FORTRAN_MAIN, source_name};
 use crate::source::text::Language;
 
 #[derive(Clone)]
@@ -40,6 +40,13 @@ impl DebugInfo {
     /// The function whose code holds `instruction`.
     pub(super) fn subprogram(&'static self, instruction: usize) -> Option<Die> {
         find_subprogram(&self.unit_at(instruction)?, instruction)
+    }
+
+    /// The name of the Fortran program, if the unit at `instruction` holds it.
+    pub fn main_program(&'static self, instruction: usize) -> Option<&'static str> {
+        let mut units = self.unit_at(instruction)?.children();
+        let program = units.find(|child| child.entry.has_attr(dw::DW_AT_main_subprogram))?;
+        program.name().filter(|&name| name != FORTRAN_MAIN)
     }
 
     /// Whether the function at `instruction` itself holds the data of its variable `name`.
@@ -97,7 +104,8 @@ fn collect_globals(scope: &Die, globals: &mut Vec<Variable>) {
 
 /// `subprogram` and the calls that are inlined into it at `instruction`, innermost first.
 pub(super) fn functions_at(subprogram: &Die, instruction: usize) -> Vec<Function> {
-    let mut function = Function { name: subprogram.name().map(source_name), variables: Vec::new() };
+    let name = subprogram.name().map(|name| source_name(&name.replace(FORTRAN_MAIN, "main")));
+    let mut function = Function { name, variables: Vec::new() };
     let mut functions = Vec::new();
     let mut blocks = vec![subprogram.clone()];
     while let Some(block) = blocks.pop() {

@@ -1,5 +1,5 @@
 ! An array is copied in before the parent that points to it.
-program main
+program solver
   type field
     integer, pointer :: values(:,:)
   end type

@@ -1,5 +1,5 @@
 ! acc_child_before_parent.bad.f90, corrected.
-program main
+program solver
   type field
     integer, pointer :: values(:,:)
   end type

@@ -1,5 +1,5 @@
 ! A derived type is copied in without its allocatable component.
-program main
+program solver
   type mesh
     integer :: cells
     real, allocatable :: depth(:)

@@ -1,5 +1,5 @@
 ! acc_component_not_mapped.bad.f90, corrected.
-program main
+program solver
   type mesh
     integer :: cells
     real, allocatable :: depth(:)

@@ -11,7 +11,7 @@ contains
   end subroutine
 end module
 
-program main
+program solver
   use kernels
   real, allocatable :: density(:)
   allocate(density(100), source=1.0)
