@@ -99,14 +99,14 @@ impl Spot {
 
     /// The entry for `subject` in a clause here.
     pub fn item(&self, subject: &Subject) -> Option<&Item> {
-        self.directive.as_ref()?.item(subject.path()?)
+        self.directive.as_ref()?.item(subject.enclosing_path()?)
     }
 
     /// Narrows the place to where it names `subject`, if it does.
     pub fn naming(&self, subject: &Subject) -> Self {
         let mention = || {
             let whole = self.whole()?;
-            let found = find_mention(&self.file()?.text[whole.clone()], subject.path()?)?;
+            let found = find_mention(&self.file()?.text[whole.clone()], subject.enclosing_path()?)?;
             Some(whole.start + found.start..whole.start + found.end)
         };
         let focus = match self.directive {

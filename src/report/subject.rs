@@ -30,8 +30,13 @@ impl Subject {
         self.local_name().map(|name| name.text.as_str())
     }
 
+    /// The words to look for in the source, which may stand for more than this memory.
+    pub fn enclosing_path(&self) -> Option<&str> {
+        self.name.as_ref().filter(|name| name.owner.is_none()).map(|name| name.path.as_str())
+    }
+
     fn local_name(&self) -> Option<&Name> {
-        self.name.as_ref().filter(|name| name.owner.is_none())
+        self.name.as_ref().filter(|name| name.owner.is_none() && !name.is_part)
     }
 
     pub fn holder(&self) -> Option<Holder> {

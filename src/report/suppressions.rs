@@ -8,7 +8,7 @@ use super::finding::Finding;
 use super::output::{repository_path, update_file};
 use crate::code::Code;
 use crate::options::parse_code;
-use crate::source::Frame;
+use crate::source::{Frame, shown_path};
 
 const VERSION: &str = "1";
 const CALLED_FROM: &str = " < ";
@@ -34,9 +34,9 @@ enum Step {
 
 impl Suppressions {
     pub fn read(path: &Path) -> Result<Self, String> {
-        let text = std::fs::read_to_string(path).map_err(|error| {
-            format!("cannot read the suppressions in {}: {error}", path.display())
-        })?;
+        let name = shown_path(path);
+        let text = std::fs::read_to_string(path)
+            .map_err(|error| format!("cannot read the suppressions in {name}: {error}"))?;
         Self::parse(&text, path)
     }
 
@@ -45,7 +45,7 @@ impl Suppressions {
         for (number, line) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
             let entry = Entry::parse(&words.collect::<Vec<_>>());
-            entries.extend(entry.map_err(|why| format!("{}:{number}: {why}", path.display()))?);
+            entries.extend(entry.map_err(|why| format!("{}:{number}: {why}", shown_path(path)))?);
         }
         Ok(Self(entries))
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Component, Path, PathBuf};
 
 use super::directive::Directive;
-use super::module::Module;
+use super::module::{Module, demangle};
 use super::text::Language;
 use crate::construct::{Place, Site};
 
@@ -182,7 +182,7 @@ pub(super) fn source_name(symbol: &str) -> String {
         Some((mangled, _)) if !symbol.contains(' ') && !symbol.contains("::") => mangled,
         _ => symbol,
     };
-    let name = addr2line::demangle_auto(symbol.into(), None);
+    let name = demangle(symbol);
     let name = name.split_once("_MOD_").map_or(&*name, |(_, procedure)| procedure);
     without_signature(&name.replace("(anonymous namespace)::", ""))
 }
@@ -218,6 +218,7 @@ mod tests {
     fn functions_are_named_as_in_the_source() {
         for (symbol, name) in [
             ("advance._omp_fn.0", "advance"),
+            ("f", "f"),
             ("solve.constprop.0", "solve"),
             ("__mesh_MOD_refine._omp_fn.1", "refine"),
             ("_ZN4Grid4stepEi._omp_fn.0", "Grid::step"),

@@ -132,9 +132,18 @@ impl Module {
             if !symbol.is_definition() || !extent.contains(&address) {
                 return None;
             }
-            let name = addr2line::demangle_auto(symbol.name().ok()?.into(), None).into_owned();
+            let name = demangle(symbol.name().ok()?).into_owned();
             Some(Symbol { name, extent })
         })
+    }
+}
+
+/// A bare name such as `m` is left alone, although it is also C++'s code for a type.
+pub(super) fn demangle(symbol: &str) -> Cow<'_, str> {
+    if symbol.starts_with('_') {
+        addr2line::demangle_auto(symbol.into(), None)
+    } else {
+        symbol.into()
     }
 }
 

@@ -122,10 +122,10 @@ pub(crate) fn find_mention(text: &str, path: &str) -> Option<Range<usize>> {
     text.match_indices(variable).find_map(|(start, _)| {
         let after = after_path(&text[start..], &path)?;
         let before = text[..start].trim_end_matches("this->");
-        let is_whole = !before.ends_with(|c| is_word_character(c) || c == '.' || c == '%')
-            && !before.ends_with("->")
-            && !(path.ends_with(is_word_character) && after.starts_with(is_word_character));
-        is_whole.then_some(start..text.len() - after.len())
+        let is_member = before.ends_with(['.', '%']) || before.ends_with("->");
+        let runs_on = path.ends_with(is_word_character) && after.starts_with(is_word_character);
+        let is_part = is_member || runs_on || before.ends_with(is_word_character);
+        (!is_part).then_some(start..text.len() - after.len())
     })
 }
 

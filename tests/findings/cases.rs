@@ -40,10 +40,10 @@ impl Case {
         fs::read_to_string(self.path(&format!("{twin}.{}", self.extension))).unwrap()
     }
 
-    fn run(&self, text: &str, level: &str, more_options: &[&str]) -> Outcome {
+    /// Builds `text`, and gives a function that runs it with more options.
+    fn build(&self, text: &str, level: &str) -> impl Fn(&[&str]) -> Outcome {
         let comment = text.lines().find_map(|line| line.split_once(" offmap: "));
-        let mut options: Vec<_> = comment.iter().flat_map(|(_, list)| list.split(' ')).collect();
-        options.extend(more_options);
+        let options: Vec<_> = comment.iter().flat_map(|(_, list)| list.split(' ')).collect();
         let source =
             Source::named(&format!("{}.{}", self.name, self.extension), text).flags([level]);
         let source = match self.name.split('_').next() {
@@ -51,12 +51,12 @@ impl Case {
             Some("omp") => source.openmp(),
             _ => source.linked(),
         };
-        let source = if options.contains(&"--check") { source.checked() } else { source };
-        source.build().run(&options)
+        let program = if options.contains(&"--check") { source.checked() } else { source }.build();
+        move |more| program.run(&[&options, more].concat())
     }
 
-    fn first_finding(&self, text: &str, level: &str) -> Option<Value> {
-        json_findings(&self.run(text, level, &["--format", "json"]).stderr).into_iter().next()
+    fn expected(&self) -> String {
+        fs::read_to_string(self.path("stderr")).unwrap()
     }
 }
 
@@ -64,7 +64,7 @@ impl Case {
 fn each_mistake_gets_its_expected_output() {
     require!("gcc", "g++", "gfortran");
     check_each(&Case::chosen(), |case| {
-        let outcome = case.run(&case.text("bad"), "-O0", &[]);
+        let outcome = case.build(&case.text("bad"), "-O0")(&[]);
         let expected = snapbox::Data::read_from(&case.path("stderr"), None).raw();
         snapbox::assert_data_eq!(&outcome.stderr, expected);
         if outcome.findings().iter().any(|heading| heading.starts_with("error")) {
@@ -77,7 +77,7 @@ fn each_mistake_gets_its_expected_output() {
 fn each_corrected_twin_is_silent() {
     require!("gcc", "g++", "gfortran");
     check_each(&Case::chosen(), |case| {
-        case.run(&case.text("good"), "-O1", &[]).prints_only("");
+        case.build(&case.text("good"), "-O1")(&[]).prints_only("");
     });
 }
 
@@ -85,24 +85,18 @@ fn each_corrected_twin_is_silent() {
 fn optimised_programs_get_the_same_code_and_a_fix_that_works() {
     require!("gcc", "g++", "gfortran");
     check_each(&Case::chosen(), |case| {
-        let (name, text) = (&case.name, case.text("bad"));
-        let finding = case.first_finding(&text, "-O2").unwrap_or_else(|| panic!("{name}: silent"));
-        let heading = finding["rendered"].as_str().unwrap().split(':').next().unwrap();
-        assert!(
-            fs::read_to_string(case.path("stderr")).unwrap().starts_with(heading),
-            "{name}: {heading}"
-        );
-
-        if let Some(fix) =
-            finding["fixes"].as_array().unwrap().iter().find(|fix| fix["complete"] == true)
-        {
-            let fixed = apply(fix, &text);
-            let next = case.first_finding(&fixed, "-O0");
-            assert!(
-                next.is_none(),
-                "{name}: the fix leaves {:#}\n{fixed}",
-                next.unwrap()["rendered"]
-            );
+        let (text, expected) = (case.text("bad"), case.expected());
+        let run = case.build(&text, "-O2");
+        let outcome = run(&[]);
+        let is_same = outcome.findings().first().is_some_and(|first| expected.starts_with(first));
+        outcome.expect(is_same, &expected);
+        if !expected.contains("\nhelp: ") {
+            return;
+        }
+        let findings = json_findings(&run(&["--format", "json"]).stderr);
+        let mut fixes = findings[0]["fixes"].as_array().unwrap().iter();
+        if let Some(fix) = fixes.find(|fix| fix["complete"] == true) {
+            case.build(&apply(fix, &text), "-O0")(&[]).no_findings();
         }
     });
 }
@@ -123,8 +117,7 @@ fn apply(fix: &Value, text: &str) -> String {
 
 #[test]
 fn each_code_has_a_case() {
-    let outputs: String =
-        Case::all().iter().map(|case| fs::read_to_string(case.path("stderr")).unwrap()).collect();
+    let outputs: String = Case::all().iter().map(Case::expected).collect();
     let mut codes = codes();
     codes.retain(|code| !outputs.contains(&format!("[{code}]: ")));
     assert_eq!(codes, [""; 0]);

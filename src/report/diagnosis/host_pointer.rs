@@ -21,7 +21,8 @@ pub(super) fn followed(
     let stop = Stop::new(scene, Some(fault));
     let extent = target.map(|block| block.host).or(earlier.and_then(|it| it.host_range()));
     let element = scene.element(address, extent, &stop.spot);
-    if stop.access == Some(Access::Call) || element.path().is_some_and(|it| it.contains("vtable("))
+    if stop.access == Some(Access::Call)
+        || element.enclosing_path().is_some_and(|it| it.contains("vtable("))
     {
         return called(&stop);
     }

@@ -171,8 +171,9 @@ impl Stop {
     /// A section of the pointer or array `data` for the region to map, and whether its length is
     /// known. `None` if it has no name there.
     fn section(&self, data: &Subject) -> Option<(String, bool)> {
+        let own = data.path()?;
         let path =
-            self.spot.spelling(data).filter(|_| self.spot.directive.is_none()).or(data.path())?;
+            self.spot.spelling(data).filter(|_| self.spot.directive.is_none()).unwrap_or(own);
         if self.region.file()?.language.is_fortran() || !data.is_pointer() {
             return Some((path.to_owned(), true));
         }

@@ -109,6 +109,12 @@ pub(super) fn functions_at(subprogram: &Die, instruction: usize) -> Vec<Function
     let mut functions = Vec::new();
     let mut blocks = vec![subprogram.clone()];
     while let Some(block) = blocks.pop() {
+        // The statics of an inlined or cloned function are described only with its original.
+        let origin = block.entry.attr_value(dw::DW_AT_abstract_origin);
+        if let Some(origin) = origin.and_then(|origin| block.follow(origin)) {
+            function.variables.extend(origin.children().filter_map(Variable::new));
+            blocks.extend(origin.children().filter(|it| it.tag() == dw::DW_TAG_common_block));
+        }
         for child in block.children() {
             match child.tag() {
                 dw::DW_TAG_common_block => blocks.push(child),

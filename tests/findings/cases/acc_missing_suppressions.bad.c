@@ -1,0 +1,6 @@
+// An option names a file that does not exist.
+// offmap: --suppressions known.supp
+int main(void) {
+#pragma acc wait
+  return 0;
+}
