@@ -204,6 +204,10 @@ pub(crate) enum Failure {
     PoisonedPointer {
         fault: Fault,
     },
+    /// It followed a pointer that is no address at all, which may have been computed from poison.
+    WildPointer {
+        fault: Fault,
+    },
     /// It stopped for another reason, or for one that the device cannot tell more of.
     Crashed {
         reason: String,
@@ -215,7 +219,9 @@ pub(crate) enum Failure {
 impl Failure {
     pub fn fault_mut(&mut self) -> Option<&mut Fault> {
         match self {
-            Self::BadAddress { fault, .. } | Self::PoisonedPointer { fault } => Some(fault),
+            Self::BadAddress { fault, .. }
+            | Self::PoisonedPointer { fault }
+            | Self::WildPointer { fault } => Some(fault),
             Self::Crashed { fault, .. } => fault.as_mut(),
             Self::Other(_) => None,
         }
@@ -226,7 +232,9 @@ impl Failure {
         let (reason, fault) = match self {
             Self::Other(error) => return error,
             Self::Crashed { reason, fault } => (reason, fault),
-            Self::BadAddress { fault, .. } | Self::PoisonedPointer { fault } => {
+            Self::BadAddress { fault, .. }
+            | Self::PoisonedPointer { fault }
+            | Self::WildPointer { fault } => {
                 ("device code followed an invalid pointer".to_owned(), Some(fault))
             }
         };

@@ -253,7 +253,8 @@ impl Printed {
     }
 }
 
+/// Only the innermost call of each function.
 fn distinct_calls(stack: &[Frame]) -> Vec<Frame> {
     let mut seen = HashSet::new();
-    stack.iter().filter(|frame| seen.insert(*frame)).cloned().collect()
+    stack.iter().filter(|frame| seen.insert(&frame.function)).cloned().collect()
 }

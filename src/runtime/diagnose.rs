@@ -50,6 +50,7 @@ impl Context {
             Failure::PoisonedPointer { fault } => {
                 ErrorKind::UninitializedPointer { fault, suspects: search.poisoned() }.into()
             }
+            Failure::WildPointer { fault } => search.wild_pointer(fault).into(),
             Failure::Crashed { reason, fault } => {
                 ErrorKind::DeviceCrash { reason, fault, suspects: Vec::new() }.into()
             }
@@ -202,6 +203,15 @@ impl Search<'_> {
             (!value.is_null() && (pointer.target.is_some() || pointer.shadow.is_some()))
                 .then_some(pointer)
         })
+    }
+
+    fn wild_pointer(&mut self, fault: Fault) -> ErrorKind {
+        let suspects = self.poisoned();
+        if !suspects.is_empty() {
+            return ErrorKind::UninitializedPointer { fault, suspects };
+        }
+        let reason = "device code followed a pointer that holds no address".to_owned();
+        ErrorKind::DeviceCrash { reason, fault: Some(fault), suspects: Vec::new() }
     }
 
     fn poisoned(&mut self) -> Vec<BlockInfo> {

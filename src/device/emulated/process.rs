@@ -246,7 +246,7 @@ fn explain(crash: &Crash) -> Failure {
     let reason = match crash.cause {
         Cause::BadAddress(address) => return Failure::BadAddress { address, fault },
         Cause::PoisonedPointer => return Failure::PoisonedPointer { fault },
-        Cause::WildPointer => "device code followed a pointer that holds no address",
+        Cause::WildPointer => return Failure::WildPointer { fault },
         Cause::StackOverflow => "device code overflowed its stack",
         Cause::Signal(libc::SIGABRT) => "device code called `abort`",
         Cause::Signal(libc::SIGFPE) => {

@@ -92,6 +92,14 @@ pub(super) fn partial(scene: &Scene, range: HostRange, block: &BlockInfo) -> Fin
     {
         return finding.fix("name overlapping data once, with one section that covers all of it");
     }
+    let parent =
+        earlier.path().zip(scene.here.directive.as_ref()).and_then(|(path, it)| it.parent_of(path));
+    if let Some(parent) = parent {
+        let first = scene.dialect.directive(Verb::CopyIn, &parent.text);
+        let edit = there.insert_before(&first).filter(|_| there.precedes(&scene.here));
+        return finding
+            .fix(Fix::new("map a structure before its members, and only once", edit).sketched());
+    }
     let widened = || {
         let can_reuse =
             there.shares_function(&scene.here) && block.mapped_at != scene.construct.site;

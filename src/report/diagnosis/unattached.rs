@@ -130,6 +130,9 @@ impl<'a> Stray<'a> {
                 "detach it only after its last use, or attach it again",
                 self.attach_before_region(),
             ),
+            (None, _) if self.pointer.path().is_some_and(|path| path.ends_with(']')) => {
+                self.attach_rows()
+            }
             (_, Some((target, map))) if is_openmp => self.map_through_pointer(&target, &map),
             (_, Some((_, map))) => {
                 let parent = self.parent.base("the block");
@@ -140,6 +143,18 @@ impl<'a> Stray<'a> {
             }
             (_, None) => self.map_target(),
         }
+    }
+
+    /// GCC 12 accepts a section of an element of an array of pointers, but attaches nothing.
+    fn attach_rows(&self) -> Fix {
+        let row =
+            self.stop.spot.spelling(&self.pointer).or(self.pointer.path()).unwrap_or_default();
+        let map = self.scene.dialect.clause(Verb::CopyIn, &format!("{row}[0:COUNT]"));
+        let advice = self.scene.dialect.pick(
+            format!("after the table, map each row with `{map}` and call `acc_attach((void **)&{row})`"),
+            format!("after the table, map each row with `{map}`, which GCC 16 attaches but GCC 12 does not"),
+        );
+        format!("{advice}; or keep all the rows in one array").into()
     }
 
     fn spare_pointer(&self, copy: Site) -> Fix {

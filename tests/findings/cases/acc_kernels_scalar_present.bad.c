@@ -1,10 +1,9 @@
 // A scalar is present when a `kernels` region maps it implicitly.
 int main(void) {
   float total = 0;
-#pragma acc data copy(total)
-  {
+#pragma acc enter data copyin(total)
 #pragma acc kernels
-    total += 1;
-  }
+  total += 1;
+#pragma acc exit data copyout(total)
   return total != 1;
 }

@@ -1,10 +1,9 @@
 // acc_kernels_scalar_present.bad.c, corrected.
 int main(void) {
   float total = 0;
-#pragma acc data copy(total)
-  {
+#pragma acc enter data copyin(total)
 #pragma acc kernels present(total)
-    total += 1;
-  }
+  total += 1;
+#pragma acc exit data copyout(total)
   return total != 1;
 }

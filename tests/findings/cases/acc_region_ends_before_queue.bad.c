@@ -3,10 +3,10 @@ int main(void) {
   float a[64];
 #pragma acc data copyout(a)
   {
-    for (int half = 0; half < 2; half++) {
-#pragma acc parallel loop async(half)
-      for (int i = 0; i < 32; i++) a[32 * half + i] = i;
+    for (int step = 0; step < 2; step++) {
+#pragma acc parallel loop async
+      for (int i = 0; i < 64; i++) a[i] = i;
     }
   }
-  return a[63] != 31;
+  return a[63] != 63;
 }

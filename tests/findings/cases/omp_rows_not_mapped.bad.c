@@ -2,10 +2,10 @@
 #include <stdlib.h>
 
 int main(void) {
-  double **a = malloc(4 * sizeof *a), trace = 0;
+  double trace = 0;
+  double **a = malloc(4 * sizeof *a);
   for (int i = 0; i < 4; i++) a[i] = calloc(4, sizeof **a);
-#pragma omp target enter data map(to: a[0:4])
-#pragma omp target map(tofrom: trace)
+#pragma omp target map(to: a[0:4]) map(tofrom: trace)
   for (int i = 0; i < 4; i++) trace += a[i][i];
   return trace != 0;
 }
