@@ -145,6 +145,8 @@ pub enum ErrorKind {
         allocation: Option<AllocationInfo>,
         /// The attached pointer whose device value a copy brought to the host, and that copy.
         copied_back: Option<(PointerInfo, Site)>,
+        /// The open `host_data` or `use_device_ptr` construct that gave the address out.
+        exposed_at: Option<Site>,
     },
 
     #[error("the device memory at {address} was used after it was freed")]
@@ -390,8 +392,10 @@ pub(crate) enum Access {
 pub struct StrayPointer {
     /// Where its original lies on the host.
     pub slot: HostAddr,
-    /// The host address that its device copy holds.
+    /// The host address that it holds.
     pub value: HostAddr,
+    /// Whether only the original holds that address, and the device copy is still null.
+    pub is_null_on_device: bool,
     /// The block that it lies in.
     pub parent: BlockInfo,
     /// The block that it points to, if that is on the device.

@@ -104,6 +104,7 @@ pub(super) fn stop(error: Error, construct: &Construct, device: usize) -> ! {
 fn judge(mut error: Error, construct: &Construct, device: usize, survival: Survival) {
     match error.kind_mut() {
         ErrorKind::DeviceAddressMapped { exposed_at, .. }
+        | ErrorKind::DevicePointerOnHost { exposed_at, .. }
         | ErrorKind::Portability { departure: Departure::DeviceAddressKept { exposed_at, .. } } => {
             *exposed_at = constructs::innermost_exposure();
         }

@@ -48,6 +48,11 @@ impl Subject {
         matches!(self.holder(), Some(Holder::Pointer { .. }))
     }
 
+    /// Whether it is an object of the C++ library that keeps its data elsewhere.
+    pub fn is_container(&self) -> bool {
+        matches!(self.holder(), Some(Holder::Container | Holder::SmartPointer))
+    }
+
     /// The array or the pointer that it is an element or a section of.
     pub fn base(&self, description: &str) -> Self {
         let base = |name: Name| Name { text: name.path.clone(), is_part: false, ..name };

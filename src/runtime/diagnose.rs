@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use hashbrown::HashSet;
+use rustix::mm::{MsyncFlags, msync};
 
 use super::Context;
 use super::perform::host_pointer;
@@ -103,7 +104,10 @@ impl Context {
         let table = &mut self.lock().table;
         let allocation = table.allocation_at(address);
         let copied_back = allocation.and_then(|allocation| table.leak_into(&allocation));
-        Some(ErrorKind::DevicePointerOnHost { address, allocation, copied_back }.into())
+        Some(
+            ErrorKind::DevicePointerOnHost { address, allocation, copied_back, exposed_at: None }
+                .into(),
+        )
     }
 }
 
@@ -189,7 +193,7 @@ impl Search<'_> {
         (!by_value).then_some(pointer)
     }
 
-    /// A pointer that is null on the device, but that the host has since aimed at mapped data.
+    /// A pointer that is null on the device, but that the host has since given a target.
     fn null_on_device(&mut self) -> Option<StrayPointer> {
         let mut nulls = Vec::new();
         self.visit_words(|parent, slot, word| {
@@ -197,12 +201,10 @@ impl Search<'_> {
                 nulls.push((*parent, slot));
             }
         });
-        nulls.into_iter().find_map(|(parent, slot)| {
-            let value = self.read_host(slot)?;
-            let pointer = self.stray(parent, slot, value);
-            (!value.is_null() && (pointer.target.is_some() || pointer.shadow.is_some()))
-                .then_some(pointer)
-        })
+        let (parent, slot, value) = nulls.into_iter().find_map(|(parent, slot)| {
+            Some((parent, slot, self.read_host(slot).filter(|&value| is_host_memory(value))?))
+        })?;
+        Some(StrayPointer { is_null_on_device: true, ..self.stray(parent, slot, value) })
     }
 
     fn wild_pointer(&mut self, fault: Fault) -> ErrorKind {
@@ -253,7 +255,8 @@ impl Search<'_> {
 
     fn stray(&self, parent: BlockInfo, slot: HostAddr, value: HostAddr) -> StrayPointer {
         let target = self.table.find(HostRange::new(value, 1));
-        StrayPointer { slot, value, parent, target, shadow: self.table.pointer(slot) }
+        let shadow = self.table.pointer(slot);
+        StrayPointer { slot, value, is_null_on_device: false, parent, target, shadow }
     }
 
     /// `None` unless the pointer is still mapped, and so still valid.
@@ -288,6 +291,13 @@ impl Search<'_> {
             });
         }
     }
+}
+
+/// Tells a pointer from a number.
+fn is_host_memory(address: HostAddr) -> bool {
+    let page = HostAddr::new(address.get() & !(rustix::param::page_size() - 1));
+    // SAFETY: an asynchronous `msync` only checks that the page is mapped.
+    address.get() >= NULL_PAGES && unsafe { msync(page.as_ptr(), 1, MsyncFlags::ASYNC) }.is_ok()
 }
 
 /// The places in `range` where an aligned pointer could lie.

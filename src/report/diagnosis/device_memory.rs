@@ -88,11 +88,20 @@ pub(super) fn followed_on_host(
     scene: &Scene,
     address: DeviceAddr,
     allocation: Option<AllocationInfo>,
+    exposed_at: Option<Site>,
 ) -> Finding {
     let pointer = holder(scene, address, allocation, &scene.here);
-    let message = format!("host code followed {pointer}, which holds a device address");
+    let original = allocation.and_then(|it| Some(scene.data(it.host_range()?, it.allocated_at)));
+    let message = match (&pointer.name, &original) {
+        (Some(_), _) => format!("host code followed {pointer}, which holds a device address"),
+        (None, Some(data)) => {
+            format!("host code followed the address of the device copy of {data}")
+        }
+        (None, None) => "host code followed a device address".to_owned(),
+    };
     let label = scene.here.naming(&pointer).label("the host cannot reach device memory");
-    let advice = match allocation.and_then(|allocation| allocation.host) {
+    let exposed_at = exposed_at.filter(|_| original.is_some());
+    let advice = match original {
         Some(_) => {
             "use the host's own copy of the data, after an update has brought it back".to_owned()
         }
@@ -104,7 +113,7 @@ pub(super) fn followed_on_host(
         }
     };
     Finding::new(Code::DevicePointerOnHost, message, label)
-        .origin(scene, allocation, None)
+        .origin(scene, allocation, exposed_at)
         .fix(advice)
 }
 
@@ -187,25 +196,32 @@ pub(super) fn out_of_bounds(
             .within(stop.context)
             .fix("check the subscripts, and that each device address came from this device");
     };
-    let label = match range.start().get().checked_sub(nearest.device.start().get()) {
-        Some(_) => {
-            format!("ends {} past the end", Bytes(range.end().offset_from(nearest.device.end())))
-        }
-        None => {
-            format!("starts {} too early", Bytes(nearest.device.start().offset_from(range.start())))
-        }
+    let (start, end) = (nearest.device.start(), nearest.device.end());
+    let label = match range.start() {
+        first if first < start => format!("{} before its start", Bytes(start.offset_from(first))),
+        first if first >= end => format!("{} past its end", Bytes(first.offset_from(end))),
+        _ => format!("ends {} too late", Bytes(range.end().offset_from(end))),
     };
-    let data = match nearest.host_range() {
-        Some(host) => scene.data(host, nearest.allocated_at),
-        None => {
-            holder(scene, nearest.device.start(), Some(nearest), &stop.spot).or("its allocation")
-        }
-    };
-    let advice = match nearest.host {
-        Some(_) => "check the subscripts, or map a section that covers every element that is used",
-        None => "check the offset and the size against those of the allocation",
-    };
-    stop.finding(Code::OutOfBounds, format!("{actor} outside {data}"), &data, label)
+    let Some(host) = nearest.host_range() else {
+        let pointer = holder(scene, start, Some(nearest), &stop.spot).or("its allocation");
+        return (stop.finding(
+            Code::OutOfBounds,
+            format!("{actor} outside {pointer}"),
+            &pointer,
+            label,
+        ))
         .history(scene, &nearest)
-        .fix(advice)
+        .fix("check the offset and the size against those of the allocation");
+    };
+    let data = scene.data(host, nearest.allocated_at);
+    let map = Spot::at(nearest.allocated_at);
+    let widened =
+        stop.section(&data).filter(|&(_, is_known)| is_known && map.shares_function(&stop.spot));
+    let edit = (widened.zip(map.item(&data)))
+        .filter(|((section, _), item)| section.replace(' ', "") != item.text)
+        .and_then(|((section, _), item)| map.replace_item(item, &section));
+    let advice = "check the subscripts, or map a section that covers every element that is used";
+    (stop.finding(Code::OutOfBounds, format!("{actor} outside {data}"), &data, label))
+        .history(scene, &nearest)
+        .fix(Fix::new(advice, edit))
 }

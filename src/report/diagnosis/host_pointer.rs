@@ -48,7 +48,7 @@ pub(super) fn followed(
             .note(WORKS_ON_HOST)
             .fix("map a section that covers every element that the region uses");
     }
-    if data.holder() == Some(Holder::Container) {
+    if data.is_container() {
         return finding.note(WORKS_ON_HOST).fix(container_advice(scene, &data));
     }
     let item = stop.region.item(&data);
@@ -130,9 +130,13 @@ fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -
 
 pub(super) fn container_advice(scene: &Scene, container: &Subject) -> String {
     let name = container.path().unwrap_or("the_container");
-    let clause = scene.dialect.clause(Verb::Copy, &format!("p[0:{name}.size()]"));
+    let (getter, count) = match container.holder() {
+        Some(Holder::SmartPointer) => ("get", "COUNT".to_owned()),
+        _ => ("data", format!("{name}.size()")),
+    };
+    let clause = scene.dialect.clause(Verb::Copy, &format!("p[0:{count}]"));
     format!(
-        "map the elements themselves: take `auto *p = {name}.data();` before the \
+        "map the elements themselves: take `auto *p = {name}.{getter}();` before the \
          region, add `{clause}`, and use `p` inside"
     )
 }

@@ -44,8 +44,8 @@ fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
         Kind::DeviceAddressMapped { address, allocation, exposed_at } => {
             device_memory::mapped_again(scene, address, allocation, exposed_at)
         }
-        Kind::DevicePointerOnHost { address, allocation, copied_back: None } => {
-            device_memory::followed_on_host(scene, address, allocation)
+        Kind::DevicePointerOnHost { address, allocation, copied_back: None, exposed_at } => {
+            device_memory::followed_on_host(scene, address, allocation, exposed_at)
         }
         Kind::DevicePointerOnHost { copied_back: Some((pointer, copy)), .. } => {
             device_memory::copied_back(scene, &pointer, copy)

@@ -6,26 +6,31 @@ use crate::code::Code;
 use crate::construct::Site;
 use crate::error::{Fault, StrayPointer};
 use crate::report::{Edit, Finding, Fix, Scene, Spot, Subject, Verb};
-use crate::snapshot::PointerState;
+use crate::snapshot::{Lifetime, PointerState};
 use crate::source::{Holder, Item, Query};
 
 pub(super) fn followed(scene: &Scene, pointer: &StrayPointer, fault: &Fault) -> Finding {
     let stop = Stop::new(scene, Some(fault));
     let stray = Stray::new(scene, &stop, pointer);
     let (did, does) = stop.verbs();
-    let message =
-        format!("device code {did} through {}, which still holds a host address", stray.pointer);
-    let message = if stray.is_container() {
-        format!("device code {did} the elements of {}, which are in host memory", stray.pointer)
+    let name = &stray.pointer;
+    let (message, label) = if pointer.is_null_on_device {
+        (
+            format!("device code {did} through {name}, which is null on the device"),
+            "through a null pointer",
+        )
+    } else if name.is_container() {
+        (
+            format!("device code {did} the elements of {name}, which are in host memory"),
+            "host memory",
+        )
     } else {
-        message
+        (
+            format!("device code {did} through {name}, which still holds a host address"),
+            "host memory",
+        )
     };
-    let finding = stop.finding(
-        Code::UnattachedPointer,
-        message,
-        &stray.pointer,
-        format!("{does} host memory"),
-    );
+    let finding = stop.finding(Code::UnattachedPointer, message, name, format!("{does} {label}"));
     stray.explain(finding).note(WORKS_ON_HOST).fix(stray.fix())
 }
 
@@ -52,10 +57,6 @@ impl<'a> Stray<'a> {
             parent: scene.data(parent.host, parent.mapped_at).or("the block"),
             parent_map: Spot::at(parent.mapped_at),
         }
-    }
-
-    fn is_container(&self) -> bool {
-        self.pointer.holder() == Some(Holder::Container)
     }
 
     /// Adds how the pointer came to hold a host address.
@@ -89,9 +90,16 @@ impl<'a> Stray<'a> {
                 "OpenMP attaches a pointer only when it or its target is newly mapped",
                 attach(site).label("both were present already, so this attached nothing"),
             ),
-            _ if self.is_container() => finding.cause(
+            _ if self.pointer.is_container() => finding.cause(
                 format!("{parent} is on the device, but a container keeps its elements elsewhere"),
                 self.parent_map.naming(parent).label("copies only its pointers to them"),
+            ),
+            _ if self.info.parent.lifetime == Lifetime::Declared => finding.note(format!(
+                "{parent} is declared for the device, but that does not extend to what it points to"
+            )),
+            _ if self.info.is_null_on_device => finding.cause(
+                format!("{parent} was copied before the host gave {pointer} a target"),
+                self.parent_map.naming(parent).label("copies a null pointer"),
             ),
             (_, Some((target, map))) => {
                 let message = format!(
@@ -124,7 +132,12 @@ impl<'a> Stray<'a> {
     pub fn fix(&self) -> Fix {
         let is_openmp = self.scene.dialect.is_openmp();
         match (self.info.shadow.map(|shadow| shadow.state), self.target()) {
-            _ if self.is_container() => container_advice(self.scene, &self.pointer).into(),
+            _ if self.pointer.is_container() => container_advice(self.scene, &self.pointer).into(),
+            _ if self.pointer.holder() == Some(Holder::Polymorphic) => {
+                "a `class` variable only points to its object, and GCC maps no further: use a \
+                 variable of a `type` in the region, or a pointer to the component that it needs"
+                    .into()
+            }
             (Some(PointerState::Overwritten(site)), _) => self.spare_pointer(site),
             (Some(PointerState::Detached(_)), Some(_)) => Fix::new(
                 "detach it only after its last use, or attach it again",
@@ -172,6 +185,12 @@ impl<'a> Stray<'a> {
             && self.pointer.path().is_some_and(|path| !has_subscript(path))
     }
 
+    /// Whether the directive that mapped the parent names it as the pointer's name does.
+    fn names_parent(&self) -> bool {
+        let directive = self.parent_map.directive.as_ref();
+        directive.zip(self.pointer.path()).is_some_and(|(it, path)| it.parent_of(path).is_some())
+    }
+
     fn attach_directive(&self, spot: &Spot) -> Option<String> {
         let path = self.pointer.path().filter(|_| self.is_named_at(spot))?;
         Some(self.scene.dialect_at(spot).directive(Verb::Attach, path))
@@ -181,7 +200,9 @@ impl<'a> Stray<'a> {
         let later =
             if self.parent_map.precedes(target_map) { target_map } else { &self.parent_map };
         let is_ordered = target_map.shares_function(&self.parent_map) && later.directive.is_some();
-        later.insert_after(&self.attach_directive(later).filter(|_| is_ordered)?)
+        later.insert_after(
+            &self.attach_directive(later).filter(|_| is_ordered && self.names_parent())?,
+        )
     }
 
     fn attach_before_region(&self) -> Option<Edit> {
@@ -225,7 +246,10 @@ impl<'a> Stray<'a> {
             )
             .into();
         }
-        if self.is_named_at(parent_map) && parent_map.directive.is_some() && !parent_map.is_region()
+        if self.is_named_at(parent_map)
+            && self.names_parent()
+            && !parent_map.is_region()
+            && !self.info.is_null_on_device
         {
             let edit = parent_map.insert_after(&dialect.directive(Verb::CopyIn, &section));
             let advice =

@@ -48,6 +48,10 @@ pub(crate) enum Holder {
     Pointer { element_size: Option<usize> },
     /// An object of the C++ library, such as a vector, that keeps its pointer to itself.
     Container,
+    /// The same, for a `unique_ptr` or a `shared_ptr`.
+    SmartPointer,
+    /// A Fortran variable of a `class`, which points to the object itself.
+    Polymorphic,
 }
 
 impl fmt::Display for Name {

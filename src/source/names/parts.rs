@@ -58,7 +58,7 @@ fn section(first: isize, count: usize, language: Language) -> String {
 }
 
 fn whole(path: &Path, holder: Holder) -> Name {
-    let holder = if path.is_private() { Holder::Container } else { holder };
+    let holder = path.holder().unwrap_or(holder);
     Name { text: path.text.clone(), path: path.text.clone(), holder, ..Name::default() }
 }
 

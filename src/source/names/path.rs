@@ -1,5 +1,6 @@
 //! Spells the way from a variable to one of its parts.
 
+use super::Holder;
 use crate::source::dwarf::Member;
 use crate::source::text::Language;
 
@@ -17,7 +18,9 @@ enum Step {
     /// It is what the pointer `text` points to.
     Followed,
     /// It is among the private members of the library object `text`.
-    Private,
+    Private(Holder),
+    /// It is the object behind the polymorphic variable `text`, or the pointer to that.
+    Dynamic,
 }
 
 impl Path {
@@ -26,7 +29,16 @@ impl Path {
     }
 
     pub fn is_private(&self) -> bool {
-        self.step == Step::Private
+        matches!(self.step, Step::Private(_))
+    }
+
+    /// What `text` is, where its type alone does not tell.
+    pub fn holder(&self) -> Option<Holder> {
+        match self.step {
+            Step::Private(holder) => Some(holder),
+            Step::Dynamic => Some(Holder::Polymorphic),
+            Step::None | Step::Followed => None,
+        }
     }
 
     pub fn followed(&self) -> Self {
@@ -42,11 +54,16 @@ impl Path {
         let is_fortran = self.language.is_fortran();
         let name = match member.name {
             None => return Some(self.clone()),
-            Some("_data") if is_fortran => return Some(self.clone()),
+            Some("_data") if is_fortran => {
+                return Some(Self { step: Step::Dynamic, ..self.clone() });
+            }
             Some("_M_finish" | "_M_end_of_storage") => return None,
             Some(name) if name.starts_with("_vptr") => return None,
             Some(name) if name.starts_with("_M_") => {
-                return (self.text != "this").then(|| Self { step: Step::Private, ..self.clone() });
+                let is_smart = matches!(name, "_M_head_impl" | "_M_ptr");
+                let holder = if is_smart { Holder::SmartPointer } else { Holder::Container };
+                return (self.text != "this")
+                    .then(|| Self { step: Step::Private(holder), ..self.clone() });
             }
             Some(name) => name,
         };
@@ -54,7 +71,7 @@ impl Path {
             _ if is_fortran => format!("{}%{name}", self.text),
             Step::Followed if self.text == "this" => name.to_owned(),
             Step::Followed => format!("{}->{name}", self.text),
-            Step::None | Step::Private => format!("{}.{name}", self.text),
+            _ => format!("{}.{name}", self.text),
         };
         Some(Self::variable(&text, self.language))
     }

@@ -1,0 +1,10 @@
+// omp_section_too_short.bad.c, corrected.
+#include <stdlib.h>
+
+int main(void) {
+  int side = 512, cells = side * side;
+  double *grid = calloc(cells, sizeof *grid);
+#pragma omp target map(tofrom: grid[0:cells])
+  for (int i = cells - 1; i < cells; i++) grid[i] = 1;
+  return grid[cells - 1] != 1;
+}
