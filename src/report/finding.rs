@@ -1,6 +1,7 @@
 //! A finding, ready to be shown: its symptom, its causes and its fixes.
 
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use super::fix::Fix;
 use super::spot::Spot;
@@ -89,8 +90,12 @@ impl Finding {
 
     /// Says why it is less precise than it could be, if so.
     pub(super) fn with_caveats(mut self) -> Self {
-        let Some(frame) = self.stack().first().cloned() else { return self };
-        let modified = |path: &std::path::Path| path.metadata().ok()?.modified().ok();
+        let is_installed =
+            |module: &PathBuf| module.starts_with("/usr") || module.starts_with("/lib");
+        let own =
+            self.stack().iter().find(|frame| !frame.module.as_ref().is_some_and(is_installed));
+        let Some(frame) = own.or(self.symptom.spot.frame()).cloned() else { return self };
+        let modified = |path: &Path| path.metadata().ok()?.modified().ok();
         match (&frame.line, &frame.module) {
             (None, Some(_)) => {
                 let module = frame.module_name().unwrap_or_default();

@@ -6,7 +6,7 @@ use super::spot::Spot;
 use super::subject::Subject;
 use crate::address::{HostAddr, HostRange};
 use crate::construct::{Construct, Place, Site};
-use crate::source::{self, Language, Name, Query, Scope};
+use crate::source::{self, Holder, Language, Name, Query, Scope};
 
 /// It must be made, and used, while the construct's call is on this thread's stack.
 pub(crate) struct Scene {
@@ -37,7 +37,8 @@ impl Scene {
 
     /// The data in `range`, as the construct at `site` called it.
     pub fn data(&self, range: HostRange, site: Site) -> Subject {
-        Subject::block(self.scope.name(range, site), range.len())
+        let name = self.scope.name(range, site);
+        Subject::block(name.or_else(|| first_argument(&Spot::at(site))), range.len())
     }
 
     /// The same for memory that has been freed. Today's variables at that address are other data,
@@ -49,10 +50,7 @@ impl Scene {
             Some(directive) => {
                 (self.scope.name(range, site)).filter(|name| directive.item(&name.path).is_some())
             }
-            None => spot.source_line().and_then(|(file, number)| {
-                let path = (*file.arguments(number, &["acc_"])?.first()?).to_owned();
-                Some(Name { text: path.clone(), path, ..Name::default() })
-            }),
+            None => first_argument(&spot),
         };
         Subject::block(name, range.len())
     }
@@ -95,4 +93,17 @@ impl Scene {
             None => self.here.clone(),
         }
     }
+}
+
+/// The data that a call of one of OpenACC's data routines names, in the words of the source.
+fn first_argument(call: &Spot) -> Option<Name> {
+    const ROUTINES: [&str; 6] =
+        ["acc_copy", "acc_create", "acc_delete", "acc_update", "acc_map_data", "acc_pcopyin"];
+    let (file, number) = call.source_line()?;
+    let path = (*file.arguments(number, &ROUTINES)?.first()?).to_owned();
+    // A C routine takes an address, which no clause could be given.
+    let is_expression =
+        path.contains(['&', '+', ' ']) || (!file.language.is_fortran() && path.contains('('));
+    let holder = Holder::pointer(file.language);
+    (!is_expression).then(|| Name { text: path.clone(), path, holder, ..Name::default() })
 }

@@ -40,9 +40,10 @@ impl Spot {
             outer.bare_function() == inner.bare_function()
                 && outer.line.as_ref().and_then(Directive::at).is_some()
         });
-        let directive = frames.first().and_then(|frame| Directive::at(frame.line.as_ref()?));
-        if let Some(directive) = &directive {
-            frames[0].line = Some(directive.line());
+        let line = frames.iter_mut().find_map(|frame| frame.line.as_mut());
+        let directive = line.as_deref().and_then(Directive::at);
+        if let Some((line, directive)) = line.zip(directive.as_ref()) {
+            *line = directive.line();
         }
         Self { frames, directive, focus: None }
     }
@@ -53,11 +54,16 @@ impl Spot {
             let line = frame.line.clone().map(|line| Line { number, column: None, ..line });
             Frame { line, ..frame.clone() }
         };
-        Self::of_frames(self.frames.first().map(moved).into_iter().collect())
+        Self::of_frames(self.frame().map(moved).into_iter().collect())
+    }
+
+    /// The innermost frame that has a line, or else the innermost of all.
+    pub fn frame(&self) -> Option<&Frame> {
+        self.frames.iter().find(|frame| frame.line.is_some()).or(self.frames.first())
     }
 
     pub fn line(&self) -> Option<&Line> {
-        self.frames.first()?.line.as_ref()
+        self.frame()?.line.as_ref()
     }
 
     pub fn file(&self) -> Option<&'static SourceFile> {
@@ -84,7 +90,7 @@ impl Spot {
     /// Whether a variable's name means the same here as at `other`, as far as we can tell.
     pub fn shares_function(&self, other: &Self) -> bool {
         self.file().zip(other.file()).is_some_and(|(own, other)| own.path == other.path)
-            && self.frames[0].bare_function() == other.frames[0].bare_function()
+            && self.frame().map(Frame::bare_function) == other.frame().map(Frame::bare_function)
     }
 
     /// Whether it stands above `other`, in the same function.

@@ -45,7 +45,7 @@ impl Subject {
 
     /// Whether its data needs a section to be mapped, as that of a C pointer does.
     pub fn is_pointer(&self) -> bool {
-        matches!(self.holder(), Some(Holder::Pointer { .. }))
+        self.holder() == Some(Holder::Pointer)
     }
 
     /// Whether it is an object of the C++ library that keeps its data elsewhere.

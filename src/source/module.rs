@@ -13,7 +13,7 @@ use rustix::mm::{MapFlags, ProtFlags, mmap};
 
 use super::dwarf::DebugInfo;
 use crate::address::{HostAddr, HostRange};
-use crate::loader;
+use crate::loader::{self, Loaded};
 
 const OWN_EXECUTABLE: &str = "/proc/self/exe";
 
@@ -96,9 +96,24 @@ impl Module {
         let open = || {
             // The executable's own path may by now lead nowhere, or to a newer build.
             let path = if self.is_executable() { Path::new(OWN_EXECUTABLE) } else { &self.name };
-            object::File::parse(map_file(path)?).ok()
+            object::File::parse(map_file(path).filter(|file| self.was_loaded_from(file))?).ok()
         };
         self.elf.get_or_init(open).as_ref()
+    }
+
+    /// A library may have been rebuilt since it was loaded. Its notes hold its build ID.
+    fn was_loaded_from(&self, file: &[u8]) -> bool {
+        let compare = |module: &Loaded<'_>| {
+            let is_same = |note: &libc::Elf64_Phdr| {
+                let range = module.range_of(note);
+                // SAFETY: notes lie in a module's readable pages, which stay during the visit.
+                let loaded =
+                    unsafe { std::slice::from_raw_parts(range.start().as_ptr(), range.len()) };
+                file.get(note.p_offset as usize..).is_some_and(|rest| rest.starts_with(loaded))
+            };
+            (module.extent() == self.extent).then(|| module.segments(libc::PT_NOTE).all(is_same))
+        };
+        self.is_executable() || loader::find_map(compare).unwrap_or(false)
     }
 
     pub fn debug_info(&'static self) -> Option<&'static DebugInfo> {

@@ -52,7 +52,12 @@ impl Case {
             _ => source.linked(),
         };
         let program = if options.contains(&"--check") { source.checked() } else { source }.build();
-        move |more| program.run(&[&options, more].concat())
+        move |more| {
+            let mut outcome = program.run(&[&options, more].concat());
+            outcome.stderr =
+                outcome.stderr.replace(&format!("{}/", program.folder().display()), "");
+            outcome
+        }
     }
 
     fn expected(&self) -> String {

@@ -112,9 +112,14 @@ pub(super) fn followed_on_host(
             format!("go through a host buffer, with `{copy}`, or do this work in a region")
         }
     };
-    Finding::new(Code::DevicePointerOnHost, message, label)
-        .origin(scene, allocation, exposed_at)
+    let is_in_library = scene.here.frames.first().is_none_or(|frame| frame.line.is_none());
+    let allowance = (is_in_library || exposed_at.is_some()).then_some(
+        "if this is a GPU-aware MPI, or another library that takes device addresses, run with \
+         `--allow device-pointer-on-host`",
+    );
+    (Finding::new(Code::DevicePointerOnHost, message, label).origin(scene, allocation, exposed_at))
         .fix(advice)
+        .given(allowance, Finding::fix)
 }
 
 pub(super) fn copied_back(scene: &Scene, info: &PointerInfo, copy: Site) -> Finding {
@@ -200,7 +205,7 @@ pub(super) fn out_of_bounds(
     let label = match range.start() {
         first if first < start => format!("{} before its start", Bytes(start.offset_from(first))),
         first if first >= end => format!("{} past its end", Bytes(first.offset_from(end))),
-        _ => format!("ends {} too late", Bytes(range.end().offset_from(end))),
+        _ => format!("runs {} past its end", Bytes(range.end().offset_from(end))),
     };
     let Some(host) = nearest.host_range() else {
         let pointer = holder(scene, start, Some(nearest), &stop.spot).or("its allocation");

@@ -10,6 +10,8 @@ use crate::source::Holder;
 
 pub(super) const WORKS_ON_HOST: &str =
     "this works on the host, and faults on a GPU that has its own memory";
+pub(super) const CAPTURED: &str = "a lambda captures only the pointer: map the data first, and make the \
+    lambda where the pointer has its device value, inside `host_data` or `use_device_ptr`";
 
 pub(super) fn followed(
     scene: &Scene,
@@ -119,7 +121,16 @@ fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -
         (Verb::Copy, "map the data, and not only the pointer")
     };
     let Some((section, is_known)) = stop.section(data) else { return advice.into() };
+    if data.holder() == Some(Holder::Captured) {
+        return CAPTURED.into();
+    }
     let clause = scene.dialect_at(region).clause(verb, &section);
+    if stop.conflicting_item(data).is_some() {
+        return format!(
+            "map the structure in a data region around this one, and put `{clause}` here"
+        )
+        .into();
+    }
     let edits = match region.item(data) {
         Some(item) if item.clause.contains("device") => region.move_item(item, &clause),
         Some(item) => region.replace_item(item, &section).into_iter().collect(),
@@ -129,7 +140,7 @@ fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -
 }
 
 pub(super) fn container_advice(scene: &Scene, container: &Subject) -> String {
-    let name = container.path().unwrap_or("the_container");
+    let name = container.name.as_ref().map_or("", |name| &name.path);
     let (getter, count) = match container.holder() {
         Some(Holder::SmartPointer) => ("get", "COUNT".to_owned()),
         _ => ("data", format!("{name}.size()")),

@@ -16,9 +16,10 @@ use super::scene::Scene;
 use super::spot::Spot;
 use super::subject::Subject;
 use crate::code::Code;
-use crate::construct::Site;
+use crate::construct::{Model, Site};
 use crate::error::{Access, ErrorKind, Fault};
 use crate::snapshot::AllocationInfo;
+use crate::source::Item;
 
 pub(super) fn explain(error: &ErrorKind, scene: &Scene) -> Finding {
     let mut finding = in_directive_terms(error, scene);
@@ -166,6 +167,12 @@ impl Stop {
     /// Whether the names on the faulting line are valid in the region's directive too.
     fn is_in_region_body(&self) -> bool {
         self.spot.shares_function(&self.region)
+    }
+
+    /// GCC refuses an OpenACC directive that names both a structure and one of its members.
+    fn conflicting_item(&self, member: &Subject) -> Option<&Item> {
+        let directive = self.region.directive.as_ref().filter(|it| it.model == Model::OpenAcc)?;
+        directive.parent_of(member.path()?).filter(|parent| parent.text == parent.path)
     }
 
     /// A section of the pointer or array `data` for the region to map, and whether its length is

@@ -6,7 +6,6 @@ use crate::code::Code;
 use crate::construct::ConstructKind;
 use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, BlockInfo};
-use crate::source::Holder;
 
 pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<AllocationInfo>) -> Finding {
     let Scene { here, construct, .. } = scene;
@@ -41,7 +40,7 @@ pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<Allocation
 fn bare_pointer<'a>(scene: &Scene, range: HostRange, data: &'a Subject) -> Option<&'a str> {
     let item = scene.here.item(data).filter(|item| item.text == item.path)?;
     let is_itself = range.len() == POINTER_SIZE && data.section() == Some(&item.path);
-    data.path().filter(|_| is_itself && matches!(data.holder(), Some(Holder::Pointer { .. })))
+    data.path().filter(|_| is_itself && data.is_pointer())
 }
 
 /// Addresses are reused, so a block that once lay there may have been anything.
@@ -58,7 +57,8 @@ fn map_first(scene: &Scene, data: &Subject) -> Fix {
         let edits = here.move_item(item, &dialect.clause(Verb::Copy, &item.text));
         return Fix::new("map it earlier, or let this construct copy it when it is absent", edits);
     }
-    let section = item.map(|item| item.text.as_str()).or(data.section());
+    let is_bare = data.is_pointer() && data.section() == data.path();
+    let section = item.map(|item| item.text.as_str()).or(data.section().filter(|_| !is_bare));
     let edit =
         section.and_then(|section| here.insert_before(&dialect.directive(Verb::CopyIn, section)));
     match item.map(|item| item.clause.as_str()) {

@@ -1,13 +1,13 @@
 //! A region followed a pointer in mapped data that still holds a host address.
 
 use super::Stop;
-use super::host_pointer::{WORKS_ON_HOST, container_advice};
+use super::host_pointer::{CAPTURED, WORKS_ON_HOST, container_advice};
 use crate::code::Code;
 use crate::construct::Site;
 use crate::error::{Fault, StrayPointer};
 use crate::report::{Edit, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{Lifetime, PointerState};
-use crate::source::{Holder, Item, Query};
+use crate::source::{Holder, Query};
 
 pub(super) fn followed(scene: &Scene, pointer: &StrayPointer, fault: &Fault) -> Finding {
     let stop = Stop::new(scene, Some(fault));
@@ -134,10 +134,11 @@ impl<'a> Stray<'a> {
         match (self.info.shadow.map(|shadow| shadow.state), self.target()) {
             _ if self.pointer.is_container() => container_advice(self.scene, &self.pointer).into(),
             _ if self.pointer.holder() == Some(Holder::Polymorphic) => {
-                "a `class` variable only points to its object, and GCC maps no further: use a \
+                "a `class` variable only points to its object, and GCC 12 maps no further: use a \
                  variable of a `type` in the region, or a pointer to the component that it needs"
                     .into()
             }
+            _ if self.pointer.holder() == Some(Holder::Captured) => CAPTURED.into(),
             (Some(PointerState::Overwritten(site)), _) => self.spare_pointer(site),
             (Some(PointerState::Detached(_)), Some(_)) => Fix::new(
                 "detach it only after its last use, or attach it again",
@@ -257,7 +258,7 @@ impl<'a> Stray<'a> {
             return Fix::with_section(advice, edit, is_known);
         }
         let clause = dialect.clause(Verb::Copy, &section);
-        let edits = match self.conflicting_item() {
+        let edits = match self.stop.conflicting_item(&self.pointer) {
             None => region.add_clause(&clause).into_iter().collect(),
             Some(item) if region.line() != parent_map.line() => region.move_item(item, &clause),
             Some(item) if dialect.language.is_fortran() => {
@@ -275,14 +276,8 @@ impl<'a> Stray<'a> {
                     .collect()
             }
         };
-        Fix::with_section("map the target too, which attaches it", edits, is_known)
-    }
-
-    /// GCC refuses an OpenACC directive that names both a structure and one of its members.
-    fn conflicting_item(&self) -> Option<&Item> {
-        let path = self.pointer.path().filter(|_| !self.scene.dialect.is_openmp())?;
-        let parent = self.stop.region.directive.as_ref()?.parent_of(path)?;
-        (parent.text == parent.path).then_some(parent)
+        let fix = Fix::with_section("map the target too, which attaches it", edits, is_known);
+        if self.info.parent.lifetime == Lifetime::Declared { fix.sketched() } else { fix }
     }
 }
 

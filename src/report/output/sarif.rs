@@ -131,7 +131,7 @@ fn message(text: &str) -> Value {
 }
 
 fn location(label: &Label) -> Value {
-    let Some(frame) = label.spot.frames.first() else { return json!({}) };
+    let Some(frame) = label.spot.frame() else { return json!({}) };
     let mut location = frame_location(frame);
     if let Some((file, span)) = label.spot.span() {
         location["physicalLocation"]["region"] = region(Extent::of(file, &span));

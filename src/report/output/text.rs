@@ -1,11 +1,13 @@
 //! Findings as a person reads them.
 
-use annotate_snippets::{AnnotationKind, Element, Group, Level, Origin, Patch, Renderer, Snippet};
+use annotate_snippets::{
+    AnnotationKind, Element, Group, Level, Message, Origin, Patch, Renderer, Snippet,
+};
 
 use crate::options::mpi_rank;
-use crate::report::finding::{Finding, Label, Severity};
+use crate::report::finding::{Cause, Finding, Label, Severity};
 use crate::report::fix::Fix;
-use crate::source::{Frame, shown_path};
+use crate::source::{Frame, SourceFile, shown_path};
 
 const SHOWN_FRAMES: usize = 16;
 /// Fortran's longest line, with room for the margin.
@@ -19,11 +21,15 @@ pub(in crate::report) fn render(severity: Severity, finding: &Finding) -> String
         Severity::Warning => Level::WARNING,
     };
     let title = level.primary_title(message).id(code.name());
-    let mut groups =
-        vec![title.elements(place(symptom, AnnotationKind::Primary, context.as_ref()))];
-    groups.extend(causes.iter().map(|cause| {
-        let title = Level::NOTE.secondary_title(&cause.message);
-        title.elements(place(&cause.label, AnnotationKind::Context, None))
+    let own = title.elements(place(symptom, AnnotationKind::Primary, context.as_ref()));
+    let mut groups = vec![own.elements(stack(finding.stack()))];
+    groups.extend(causes.iter().map(|Cause { message, label }| {
+        let frames = &label.spot.frames;
+        let is_shown =
+            |callers: &[Frame]| callers.iter().all(|call| finding.stack().contains(call));
+        let callers = stack(frames).filter(|_| !is_shown(&frames[1..]));
+        let title = Level::NOTE.secondary_title(message);
+        title.elements(place(label, AnnotationKind::Context, None)).elements(callers)
     }));
 
     let (shown, told): (Vec<_>, Vec<_>) = fixes.iter().partition(|fix| !fix.edits.is_empty());
@@ -43,18 +49,16 @@ fn append<'a>(groups: &mut Vec<Group<'a>>, elements: impl Iterator<Item = Elemen
     }
 }
 
-/// The source with its labels, or as much of the place as is known, and then its callers.
+/// The source with its labels, or as much of the place as is known.
 fn place<'a>(
     label: &'a Label,
     kind: AnnotationKind,
     context: Option<&'a Label>,
 ) -> Vec<Element<'a>> {
-    let frames = &label.spot.frames;
     let mut elements = Vec::new();
     if let Some((file, span)) = label.spot.span() {
-        let source = |file: &'static crate::source::SourceFile| {
-            Snippet::source(&file.text).path(shown_path(&file.path))
-        };
+        let source =
+            |file: &'static SourceFile| Snippet::source(&file.text).path(shown_path(&file.path));
         let text = Some(label.text.as_str()).filter(|text| !text.is_empty());
         let own = source(file).annotation(kind.span(span).label(text));
         let context = context.and_then(|context| {
@@ -70,23 +74,22 @@ fn place<'a>(
             }
             None => elements.push(own.into()),
         }
-    } else if let Some(frame) = frames.first() {
+    } else if let Some(frame) = label.spot.frame() {
         elements.push(Origin::path(frame.to_string()).into());
-    }
-    if frames.len() > 1 {
-        elements.push(Level::NOTE.with_name("stack").message(stack(frames)).into());
     }
     elements
 }
 
-fn stack(frames: &[Frame]) -> String {
+/// `None` for a single frame, which the place itself tells.
+fn stack(frames: &[Frame]) -> Option<Message<'static>> {
     let describe = |frame: &Frame| match (&frame.function, &frame.line) {
         (Some(function), Some(line)) => format!("{function} at {line}"),
         _ => frame.to_string(),
     };
     let hidden = frames.len().saturating_sub(SHOWN_FRAMES);
     let rest = (hidden > 0).then(|| format!("and {hidden} more"));
-    frames.iter().take(SHOWN_FRAMES).map(describe).chain(rest).collect::<Vec<_>>().join("\n")
+    let lines: Vec<_> = frames.iter().take(SHOWN_FRAMES).map(describe).chain(rest).collect();
+    (frames.len() > 1).then(|| Level::NOTE.with_name("stack").message(lines.join("\n")))
 }
 
 fn patch(fix: &Fix) -> Group<'_> {

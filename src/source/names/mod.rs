@@ -45,13 +45,15 @@ pub(crate) enum Holder {
     #[default]
     Whole,
     /// A C pointer, whose data needs a section.
-    Pointer { element_size: Option<usize> },
+    Pointer,
     /// An object of the C++ library, such as a vector, that keeps its pointer to itself.
     Container,
     /// The same, for a `unique_ptr` or a `shared_ptr`.
     SmartPointer,
     /// A Fortran variable of a `class`, which points to the object itself.
     Polymorphic,
+    /// A lambda's copy of a variable.
+    Captured,
 }
 
 impl fmt::Display for Name {
@@ -64,8 +66,7 @@ impl fmt::Display for Name {
 impl From<&Item> for Name {
     fn from(item: &Item) -> Self {
         let is_section = item.text.ends_with(']') && item.text != item.path;
-        let holder =
-            if is_section { Holder::Pointer { element_size: None } } else { Holder::Whole };
+        let holder = if is_section { Holder::Pointer } else { Holder::Whole };
         Self { text: item.text.clone(), path: item.path.clone(), holder, ..Self::default() }
     }
 }
@@ -270,7 +271,7 @@ fn symbol_name(query: &Query) -> Option<Name> {
 }
 
 impl Holder {
-    fn pointer(language: Language, element_size: Option<usize>) -> Self {
-        if language.is_fortran() { Self::Whole } else { Self::Pointer { element_size } }
+    pub fn pointer(language: Language) -> Self {
+        if language.is_fortran() { Self::Whole } else { Self::Pointer }
     }
 }

@@ -93,10 +93,7 @@ impl Part<'_> {
                 });
                 inner.or_else(|| Some(Name { is_part: true, ..whole(path, Holder::Whole) }))
             }
-            Shape::Pointer(target) => {
-                let size = target.as_ref().and_then(|target| self.explorer.size(target, self.call));
-                Some(whole(path, Holder::pointer(path.language, size)))
-            }
+            Shape::Pointer(_) => Some(whole(path, Holder::pointer(path.language))),
             _ => Some(self.described(whole(path, Holder::Whole), path, ty)),
         }
     }
@@ -113,7 +110,7 @@ impl Part<'_> {
 
     fn of_pointed(&self, path: &Path, element: Option<&Die>, address: usize) -> Option<Name> {
         let size = element.and_then(|element| self.explorer.size(element, self.call));
-        let holder = Holder::pointer(path.language, size);
+        let holder = Holder::pointer(path.language);
         let Some((element, size)) = element.zip(size) else {
             // Without a type there are no elements to count.
             return Some(Name { is_part: self.start != address, ..whole(path, holder) });

@@ -21,6 +21,8 @@ enum Step {
     Private(Holder),
     /// It is the object behind the polymorphic variable `text`, or the pointer to that.
     Dynamic,
+    /// It is a lambda's copy of the variable `text`.
+    Captured,
 }
 
 impl Path {
@@ -37,6 +39,7 @@ impl Path {
         match self.step {
             Step::Private(holder) => Some(holder),
             Step::Dynamic => Some(Holder::Polymorphic),
+            Step::Captured => Some(Holder::Captured),
             Step::None | Step::Followed => None,
         }
     }
@@ -64,6 +67,12 @@ impl Path {
                 let holder = if is_smart { Holder::SmartPointer } else { Holder::Container };
                 return (self.text != "this")
                     .then(|| Self { step: Step::Private(holder), ..self.clone() });
+            }
+            Some(name) if !is_fortran && let Some(captured) = name.strip_prefix("__") => {
+                return Some(Self {
+                    step: Step::Captured,
+                    ..Self::variable(captured, self.language)
+                });
             }
             Some(name) => name,
         };
