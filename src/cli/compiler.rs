@@ -151,10 +151,13 @@ impl<'a> CommandLine<'a> {
         Ok(version.trim().split('.').next().and_then(|major| major.parse().ok()).unwrap_or(0))
     }
 
-    fn gpu_flags(&self) -> [String; 2] {
+    fn gpu_flags(&self) -> [String; 3] {
         let fortran = if self.is_fortran() { " -lgfortran" } else { "" };
         // Ubuntu's GCC hardens code by default, in two ways that nvptx lacks.
-        let options = "-fcf-protection=none -fno-stack-protector -lm -latomic";
-        ["-foffload=nvptx-none".into(), format!("-foffload-options=nvptx-none={options}{fortran}")]
+        // Its assembler checks code with any `ptxas` that it finds, and new ones refuse GCC's.
+        let options = "-fcf-protection=none -fno-stack-protector -Wa,--no-verify -lm -latomic";
+        let options = format!("-foffload-options=nvptx-none={options}{fortran}");
+        // GCC's table of regions needs text relocations, which the linker would warn of.
+        ["-foffload=nvptx-none".into(), options, "-Wl,-z,notext".into()]
     }
 }

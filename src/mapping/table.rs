@@ -232,6 +232,11 @@ impl Table {
         self.enclosing(range).map(|id| self.info(id))
     }
 
+    /// Whether `range` lies in a block that the compiler made to describe other data.
+    pub fn is_descriptor(&self, range: HostRange) -> bool {
+        self.enclosing(range).is_some_and(|id| self.block(id).role == super::Role::Descriptor)
+    }
+
     /// The block that `address` points into, or just past.
     pub fn find_pointee(&self, address: HostAddr) -> Option<BlockInfo> {
         self.pointed_to(address).map(|id| self.info(id))

@@ -182,15 +182,9 @@ impl Search<'_> {
             }
         });
         let (parent, slot, value) = best?;
-        // A pointer variable that the region took by value is no member of anything.
-        let by_value = parent.host.len() == POINTER_SIZE
-            && parent.lifetime == Lifetime::Counted
-            && parent.counts.dynamic == 0
-            && parent.counts.structured == 1
-            && self.table.pointer(slot).is_none();
         let mut pointer = self.stray(parent, slot, value);
         pointer.target = pointer.target.or(self.table.find(HostRange::new(address, 1)));
-        (!by_value).then_some(pointer)
+        (!is_by_value(&pointer)).then_some(pointer)
     }
 
     /// A pointer that is null on the device, but that the host has since given a target.
@@ -227,14 +221,14 @@ impl Search<'_> {
         suspects
     }
 
-    /// The host's pointers to mapped data that were not attached, in what the region can reach. It
+    /// The host's pointers that were not attached, in what the region can reach. It
     /// reads only the host, since a GPU that has faulted cannot be read.
     fn never_attached(&mut self) -> Vec<StrayPointer> {
         let mut pending: VecDeque<_> = self.reach.blocks.iter().copied().collect();
         let mut seen = HashSet::new();
         let (mut suspects, mut budget) = (Vec::new(), SEARCHED_BYTES / 64);
         while let Some(parent) = pending.pop_front() {
-            if !seen.insert(parent.host) {
+            if !seen.insert(parent.host) || self.table.is_descriptor(parent.host) {
                 continue;
             }
             let len = parent.host.len().min(budget);
@@ -244,7 +238,8 @@ impl Search<'_> {
                 let pointer = self.stray(parent, slot, value);
                 match pointer.shadow.map(|shadow| shadow.state) {
                     Some(PointerState::Attached) => pending.extend(pointer.target),
-                    None if pointer.target.is_none() || len == POINTER_SIZE => {}
+                    None if is_by_value(&pointer) || !is_host_memory(value) => {}
+                    None if self.context.device.owns(DeviceAddr::new(value.get())) => {}
                     _ if suspects.len() < MOST_SUSPECTS => suspects.push(pointer),
                     _ => return suspects,
                 }
@@ -291,6 +286,14 @@ impl Search<'_> {
             });
         }
     }
+}
+
+/// A pointer variable that the region took by value is no member of anything.
+fn is_by_value(StrayPointer { parent, shadow, .. }: &StrayPointer) -> bool {
+    parent.host.len() == POINTER_SIZE
+        && parent.lifetime == Lifetime::Counted
+        && (parent.counts.dynamic, parent.counts.structured) == (0, 1)
+        && shadow.is_none()
 }
 
 /// Tells a pointer from a number.

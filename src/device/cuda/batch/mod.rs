@@ -137,7 +137,7 @@ impl<B: Bus> Batcher<B> {
         let mut state = lock(&self.state);
         if state.segment_at(address).is_some() {
             state.exposed.insert(address);
-        } else {
+        } else if !address.is_null() {
             state.shared_for_good = true;
         }
         state.write_back(&self.bus)

@@ -1,0 +1,78 @@
+//! What only a GPU can check. Without one, these say that they were skipped.
+
+use crate::support::{Run, Source};
+use crate::{check_fault_report, on_gpu, source};
+
+#[test]
+fn copies_of_every_size_arrive() {
+    require_gpu!();
+    on_gpu(&source("copies.c").openacc().build()).run().prints_only("");
+}
+
+#[test]
+fn the_programs_own_cuda_calls_cannot_see_batching() {
+    require_gpu!();
+    on_gpu(&source("interop.c").openacc().build()).run().prints_only("");
+}
+
+#[test]
+fn openacc_regions_run() {
+    require_gpu!();
+    let program = source("regions.c").openacc().for_gpu().flags(["-O2"]).build();
+    on_gpu(&program).run().prints_only("on the GPU: 1\n");
+}
+
+#[test]
+fn openmp_regions_run() {
+    require_gpu!();
+    on_gpu(&source("teams.c").openmp().for_gpu().flags(["-O2"]).build()).run().prints_only("");
+}
+
+#[test]
+fn a_fault_names_the_region_and_its_unattached_pointers() {
+    require_gpu!();
+    check_fault_report(on_gpu);
+}
+
+#[test]
+fn an_abort_is_told_from_a_fault() {
+    require_gpu!();
+    let program = Source::c("int main(void) {\n#pragma omp target\n__builtin_abort();\n}");
+    let outcome = on_gpu(&program.openmp().for_gpu().build()).run();
+    outcome.fails_with("device-crash").stderr_has("trapped").stderr_has("main.c:2");
+}
+
+#[test]
+fn a_library_brings_its_image_whenever_it_is_loaded() {
+    require_gpu!();
+    let library = Source::c(
+        "int base = 40;
+         #pragma omp declare target(base)
+         int add(int n) {
+           #pragma omp target map(n)
+           n += base++;
+           return n;
+         }",
+    );
+    let library = library.openmp().for_gpu().shared().build();
+    let program = Source::c(
+        "#include <dlfcn.h>
+         #include <stdio.h>
+         int main(int argc, char **argv) {
+           #pragma omp target
+           ;
+           for (int n = 1; n <= 2; n++) {
+             void *library = dlopen(argv[1], RTLD_NOW);
+             printf(\"%d \", ((int (*)(int))dlsym(library, \"add\"))(n));
+             dlclose(library);
+           }
+         }",
+    );
+    on_gpu(&program.openmp().for_gpu().build()).arg(library.path()).run().prints_only("41 42 ");
+}
+
+#[test]
+fn queued_regions_finish_before_the_program_ends() {
+    require_gpu!();
+    on_gpu(&source("at_exit.c").openacc().for_gpu().build()).run().prints_only("7\n");
+}

@@ -1,0 +1,145 @@
+//! What can be checked without a GPU, against `mock_driver.c`.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::support::{self, Program, Run, Source};
+use crate::{NVPTX_COMPILER, check_fault_report, on_gpu, source};
+
+/// The folder that holds the mock, under both of the driver's names.
+pub fn mock_folder() -> &'static PathBuf {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("mock-driver");
+        let mock = Source::file("tests/gpu/mock_driver.c").plain().shared();
+        let mock = mock.flags(["-O2", "-Wl,-soname,libcuda.so.1"]).build();
+        std::fs::create_dir_all(&folder).unwrap();
+        for name in ["libcuda.so", "libcuda.so.1"] {
+            std::fs::copy(mock.path(), folder.join(name)).unwrap();
+        }
+        folder
+    });
+    &FOLDER
+}
+
+fn on_mock(program: &Program) -> Command {
+    let mut command = on_gpu(program);
+    command.env("LD_LIBRARY_PATH", mock_folder());
+    command
+}
+
+#[test]
+fn a_missing_driver_is_named_before_anything_is_compiled() {
+    if support::installed("nvidia-smi") {
+        return support::skipped("a machine without the NVIDIA driver");
+    }
+    let folder = support::scratch();
+    std::fs::write(folder.path().join("broken.c"), "this is not C").unwrap();
+    let mut from_source = support::offmap(["run", "--device", "cuda", "broken.c"]);
+    from_source.current_dir(&folder);
+    let program = source("copies.c").openacc().build();
+    for mut command in [from_source, on_gpu(&program)] {
+        command
+            .run()
+            .fails_with("device-unavailable")
+            .stderr_has("libcuda.so.1")
+            .stderr_lacks("not C");
+    }
+}
+
+#[test]
+fn a_missing_gpu_is_never_replaced_by_the_host() {
+    for program in [source("unattached.c").openacc().build(), source("teams.c").openmp().build()] {
+        let outcome = on_mock(&program).env("MOCK_GPUS", "0").run();
+        outcome.fails_with("device-unavailable").stderr_has("finds no GPU");
+    }
+}
+
+#[test]
+fn a_region_without_an_image_says_how_to_build_one() {
+    let outcome = on_mock(&source("unattached.c").openacc().build()).run();
+    outcome.fails_with("device-unavailable").stderr_has("offmap cc --device cuda");
+}
+
+#[test]
+fn copies_of_every_size_arrive() {
+    on_mock(&source("copies.c").openacc().build()).run().prints_only("");
+}
+
+#[test]
+fn the_programs_own_cuda_calls_cannot_see_batching() {
+    on_mock(&source("interop.c").openacc().build()).run().prints_only("");
+}
+
+#[test]
+fn kept_memory_gives_way_to_an_allocation() {
+    on_mock(&source("memory.c").openacc().build()).run().success();
+}
+
+#[test]
+fn several_gpus_have_separate_memories() {
+    on_mock(&source("several.c").openmp().build()).env("MOCK_GPUS", "3").run().prints_only("");
+}
+
+#[test]
+fn regions_get_the_shape_of_their_clauses() {
+    require!(NVPTX_COMPILER);
+    let openacc = Source::c(
+        "int main(int one, char **argv) {
+           int a[64];
+           #pragma acc parallel loop gang worker vector num_gangs(3) num_workers(4 * one) copyout(a)
+           for (int i = 0; i < 64; i++) a[i] = i;
+         }",
+    );
+    on_mock(&openacc.openacc().for_gpu().build()).run().prints_only("3 blocks of 32 by 4\n");
+    let openmp = Source::c(
+        "int main(void) {
+           #pragma omp target teams num_teams(5) thread_limit(2)
+           ;
+         }",
+    );
+    on_mock(&openmp.openmp().for_gpu().build()).run().prints_only("5 blocks of 32 by 2\n");
+}
+
+#[test]
+fn declared_variables_live_in_the_image() {
+    require!(NVPTX_COMPILER);
+    let program = Source::c(
+        "#include <openacc.h>
+         int table[4];
+         #pragma acc declare create(table)
+         int main(void) {
+           table[2] = 7;
+           #pragma acc update device(table[0:4])
+           table[2] = 0;
+           #pragma acc update self(table[2:1])
+           return table[2] != 7;
+         }",
+    );
+    on_mock(&program.openacc().for_gpu().build()).run().prints_only("");
+}
+
+#[test]
+fn a_fault_names_the_region_and_its_unattached_pointers() {
+    require!(NVPTX_COMPILER);
+    check_fault_report(|program| {
+        let mut command = on_mock(program);
+        command.env("MOCK_FAULT", "1");
+        command
+    });
+}
+
+#[test]
+fn the_emulated_device_has_no_cuda_handles() {
+    let program = Source::c(
+        "#include <openacc.h>
+         int main(void) {
+           #pragma acc parallel async(1)
+           ;
+           acc_wait(1);
+           return acc_get_current_cuda_device() || acc_get_current_cuda_context()
+               || acc_get_cuda_stream(1);
+         }",
+    );
+    program.openacc().build().run(&[]).prints_only("");
+}
