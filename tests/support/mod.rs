@@ -122,3 +122,14 @@ pub fn mpirun() -> Command {
     mpirun.env("OMPI_MCA_oob_tcp_if_include", "lo");
     mpirun
 }
+
+/// The program on libgomp's own mapping engine, over a device that is `malloc` and `memcpy`.
+/// `None`, having said so, unless the compiler is GCC 12, whose libgomp that device fits.
+pub fn on_libgomp(program: &Program) -> Option<Command> {
+    static IS_GCC_12: LazyLock<bool> = LazyLock::new(|| {
+        available("GCC 12", command("gcc").arg("-dumpversion").run().stdout.starts_with("12"))
+    });
+    let mut run = command(repository("benches/reference/with-libgomp"));
+    run.env("TMPDIR", env!("CARGO_TARGET_TMPDIR")).arg(program.path());
+    IS_GCC_12.then_some(run)
+}

@@ -1,0 +1,167 @@
+module cases
+  use openacc
+  implicit none
+
+  type leaf
+    integer, allocatable :: values(:)
+  end type
+
+  type branch
+    type(leaf), allocatable :: leaves(:)
+  end type
+
+  type view
+    integer, pointer :: values(:)
+  end type
+
+contains
+
+  ! Checks FORTRAN-1, FORTRAN-3, as libgomp.
+  subroutine a_region_gets_the_hosts_bounds() bind(c)
+    integer, allocatable :: a(:)
+    allocate(a(-1:1), source=0)
+    !$acc serial copy(a)
+    a(-1) = lbound(a, 1)
+    !$acc end serial
+    !$omp target map(a)
+    a(1) = ubound(a, 1)
+    !$omp end target
+    if (any(a /= [-1, 0, 1])) error stop
+    deallocate(a)
+  end subroutine
+
+  ! Checks FORTRAN-2, FORTRAN-3.
+  subroutine a_new_allocation_brings_its_bounds() bind(c)
+    integer, allocatable :: a(:)
+    integer :: n, seen
+    do n = 2, 4
+      allocate(a(n:2 * n), source=n)
+      !$acc enter data copyin(a)
+      !$acc serial present(a) copyout(seen)
+      seen = size(a) * a(2 * n)
+      !$acc end serial
+      !$acc exit data copyout(a)
+      if (seen /= (n + 1) * n) error stop 1
+      !$omp target enter data map(to: a)
+      !$omp target map(from: seen)
+      seen = lbound(a, 1) * a(2 * n)
+      !$omp end target
+      !$omp target exit data map(from: a)
+      if (seen /= n * n) error stop 2
+      deallocate(a)
+    end do
+  end subroutine
+
+  ! Checks FORTRAN-2.
+  subroutine a_pointer_brings_its_latest_target() bind(c)
+    integer, target :: a(2), b(3)
+    integer, pointer :: p(:)
+    a = 0
+    b = 0
+    p => a
+    !$acc data copy(p)
+    p => b
+    !$acc serial copy(p)
+    p(size(p)) = 1
+    !$acc end serial
+    !$acc end data
+    !$omp target data map(p)
+    p => a
+    !$omp target map(p)
+    p(size(p)) = 2
+    !$omp end target
+    !$omp end target data
+    if (any(a /= [0, 2]) .or. any(b /= [0, 0, 1])) error stop
+  end subroutine
+
+  subroutine enter(a)
+    integer :: a(:)
+    !$acc enter data copyin(a)
+  end subroutine
+
+  subroutine cover_the_stack()
+    integer :: scratch(256)
+    !$acc serial copyout(scratch)
+    scratch(:) = 0
+    !$acc end serial
+  end subroutine
+
+  subroutine double_and_leave(a)
+    integer :: a(:)
+    !$acc serial present(a)
+    a(:) = 2 * a(:)
+    !$acc end serial
+    !$acc exit data copyout(a)
+  end subroutine
+
+  ! Checks FORTRAN-4, unlike libgomp.
+  subroutine a_dummy_argument_leaves_no_descriptor() bind(c)
+    integer :: a(2)
+    a = [1, 2]
+    call enter(a)
+    call cover_the_stack()
+    call double_and_leave(a)
+    call cover_the_stack()
+    if (any(a /= [2, 4]) .or. acc_is_present(a)) error stop
+  end subroutine
+
+  ! Checks FORTRAN-5, as libgomp.
+  subroutine components_attach_at_any_depth() bind(c)
+    type(branch) :: tree
+    integer :: i
+    allocate(tree%leaves(2))
+    !$acc enter data copyin(tree)
+    !$acc enter data copyin(tree%leaves)
+    do i = 1, 2
+      allocate(tree%leaves(i)%values(i), source=i)
+      !$acc enter data copyin(tree%leaves(i)%values)
+    end do
+    !$acc serial present(tree)
+    tree%leaves(2)%values(2) = tree%leaves(1)%values(1) + 10
+    !$acc end serial
+    do i = 1, 2
+      !$acc exit data copyout(tree%leaves(i)%values)
+    end do
+    !$acc exit data copyout(tree%leaves)
+    !$acc exit data copyout(tree)
+    if (any(tree%leaves(2)%values /= [2, 11])) error stop
+  end subroutine
+
+  ! Checks FORTRAN-5.
+  subroutine a_pointer_component_attaches_in_openmp() bind(c)
+    integer, target :: a(3)
+    type(view) :: v
+    a = 0
+    v%values => a
+    !$omp target map(v, v%values)
+    v%values(size(v%values)) = 1
+    !$omp end target
+    if (any(a /= [0, 0, 1]) .or. .not. associated(v%values, a)) error stop
+  end subroutine
+
+  logical function is_missing_on_device(a)
+    integer, optional :: a(:)
+    logical :: in_openacc, in_openmp
+    !$acc serial copy(a) copyout(in_openacc)
+    in_openacc = present(a)
+    !$acc end serial
+    !$omp target map(a) map(from: in_openmp)
+    in_openmp = present(a)
+    !$omp end target
+    if (in_openacc .neqv. in_openmp) error stop
+    is_missing_on_device = .not. in_openacc
+  end function
+
+  ! Checks FORTRAN-6, as libgomp.
+  subroutine what_is_absent_stays_absent() bind(c)
+    integer, allocatable :: a(:)
+    logical :: is_allocated
+    if (.not. is_missing_on_device()) error stop 1
+    !$acc serial copy(a) copyout(is_allocated)
+    is_allocated = allocated(a)
+    !$acc end serial
+    if (is_allocated) error stop 2
+    allocate(a(2), source=0)
+    if (is_missing_on_device(a)) error stop 3
+  end subroutine
+end module

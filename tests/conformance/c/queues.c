@@ -1,0 +1,155 @@
+#include "case.h"
+
+/* Checks QUEUE-1, QUEUE-2, QUEUE-6. */
+void the_table_changes_at_once_and_the_work_later(void)
+{
+    int a[1] = {1};
+#pragma acc enter data copyin(a) async(1)
+    assert(counts_are(a, 0, 1));
+#pragma acc serial present(a) async(1)
+    a[0] += 2;
+#pragma acc serial present(a) async(1)
+    a[0] *= 10;
+#pragma acc exit data copyout(a) async(1)
+    assert(!is_present(a) && a[0] == 1);
+#pragma acc wait(1)
+    assert(a[0] == 30);
+}
+
+static void increment_on(int *x, int queue)
+{
+#pragma acc serial copy(x[0:1]) async(queue)
+    ++*x;
+}
+
+/* Checks QUEUE-2, QUEUE-3, QUEUE-11. */
+void a_wait_runs_only_its_own_queue(void)
+{
+    int a = 0, b = 0, c = 0, d = 0;
+    increment_on(&a, 0), increment_on(&b, 1), increment_on(&c, acc_async_noval);
+    increment_on(&d, acc_async_sync);
+    acc_wait(1);
+    assert(a == 0 && b == 1 && c == 0 && d == 1);
+    acc_wait(0);
+    assert(a == 1 && c == 0);
+    acc_wait_all();
+    assert(c == 1);
+}
+
+/* Checks QUEUE-3. */
+void a_queue_that_is_never_waited_for_does_not_grow(void)
+{
+    int a[600] = {0};
+    for (int i = 0; i < 600; i++)
+        increment_on(&a[i], 1);
+    assert(a[0] == 1 && a[599] == 0);
+    acc_wait(1);
+}
+
+/* Checks QUEUE-4. */
+void one_queue_can_wait_for_another(void)
+{
+    int a[1] = {1}, later = 0;
+    acc_copyin(a, sizeof a);
+#pragma acc serial present(a) async(1)
+    a[0] += 2;
+#pragma acc wait(1) async(2)
+    increment_on(&later, 1);
+#pragma acc update self(a) async(2)
+    assert(a[0] == 1);
+    acc_wait(2);
+    assert(a[0] == 3 && later == 0);
+    acc_wait(1);
+}
+
+/* Checks QUEUE-5. */
+void an_upload_reads_at_its_construct(void)
+{
+    int a[1] = {1};
+    acc_copyin_async(a, sizeof a, 1);
+    a[0] = 2;
+    acc_wait(1);
+    assert(device_int(a) == 1);
+}
+
+/* Checks QUEUE-5. */
+void an_upload_reads_what_an_earlier_download_brings(void)
+{
+    int a = 0;
+    increment_on(&a, 1), increment_on(&a, 1);
+    acc_wait(1);
+    assert(a == 2);
+}
+
+/* Checks QUEUE-7. */
+void a_synchronous_construct_finishes_the_work_in_its_way(void)
+{
+    int a[1] = {1}, unrelated = 0;
+    acc_copyin(a, sizeof a), increment_on(&unrelated, 2);
+    increment_on(a, 1);
+    expect("warning[missing-wait]");
+#pragma acc update self(a)
+    assert(a[0] == 2 && unrelated == 0);
+    increment_on(a, 1);
+    expect("warning[missing-wait]");
+#pragma acc exit data delete(a)
+    acc_wait_all();
+}
+
+/* Checks QUEUE-7. */
+void two_readers_need_no_wait(void)
+{
+    int a[1] = {1}, first, second;
+    acc_copyin(a, sizeof a);
+#pragma acc serial present(a) copyout(first) async(1)
+    first = a[0];
+#pragma acc serial present(a) copyout(second)
+    second = a[0];
+    acc_wait(1);
+    assert(first == 1 && second == 1);
+}
+
+/* Checks QUEUE-8. */
+void polling_ends(void)
+{
+    int a = 0, b = 0;
+    increment_on(&a, 1), increment_on(&b, 2);
+    while (!acc_async_test(1)) {}
+    assert(a == 1 && b == 0);
+    while (!acc_async_test_all()) {}
+    assert(b == 1);
+}
+
+/* Checks QUEUE-9. */
+void a_queued_fault_surfaces_at_the_wait(void)
+{
+    int a[1];
+    struct vector s = {1, a};
+#pragma acc serial copyin(s) async(1)
+    s.p[0] = 1;
+    expect("error[unattached-pointer]");
+    acc_wait(1);
+}
+
+/* Checks QUEUE-10. */
+void a_copy_that_is_queued_at_exit_is_dropped(void)
+{
+    int a = 0;
+    increment_on(&a, 1);
+    expect("warning[missing-wait]");
+}
+
+/* Checks QUEUE-10. */
+void a_region_that_is_queued_at_exit_runs(void)
+{
+#pragma acc serial async(1)
+    abort();
+    expect("error[device-crash]");
+}
+
+/* Checks QUEUE-11. */
+void other_negative_numbers_are_no_queues(void)
+{
+    expect("error[invalid-argument]");
+    acc_wait(-7);
+}

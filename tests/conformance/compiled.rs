@@ -1,0 +1,117 @@
+//! Runs the cases in `c/`, each in a process of its own.
+//!
+//! A case is a function whose comment lists its rules, and may go on to say
+//!
+//! - `with OPTIONS`, for `offmap run`;
+//! - `as libgomp` or `unlike libgomp`: it must pass, or fail, on libgomp's own engine.
+
+use std::fs;
+
+use crate::rules::{self, citation, is_name};
+use crate::support::{Outcome, Program, Run, Source, on_libgomp, repository};
+
+struct Case<'a> {
+    name: &'a str,
+    items: Vec<&'a str>,
+}
+
+impl Case<'_> {
+    fn run(&self, program: &Program) {
+        let options = self.items.iter().find_map(|item| item.strip_prefix("with "));
+        let options: Vec<_> = options.unwrap_or_default().split_whitespace().collect();
+        let outcome = program.command(&options).arg(self.name).run();
+        judge(&outcome, options.contains(&"--keep-going"));
+    }
+
+    fn compare_with_libgomp(&self, program: &Program) {
+        let differs = self.items.contains(&"unlike libgomp");
+        if differs {
+            let rules = rules::all();
+            let mut cited = self.items.iter().filter(|item| is_name(item));
+            let is_listed = cited.any(|name| rules[*name].has_note("libgomp"));
+            assert!(is_listed, "no rule of {} says how libgomp differs", self.name);
+        }
+        if (differs || self.items.contains(&"as libgomp"))
+            && let Some(mut command) = on_libgomp(program)
+        {
+            let outcome = command.arg(self.name).run();
+            let passed = outcome.status.success() && outcome.stdout.ends_with("done\n");
+            outcome.expect(passed != differs, if differs { "failure" } else { "success" });
+        }
+    }
+}
+
+/// A case prints the findings that it expects, and `done` at its end.
+fn judge(outcome: &Outcome, keeps_going: bool) {
+    let announced = outcome.stdout.lines().filter(|line| *line != "done");
+    let expected: Vec<Vec<_>> = announced.map(|line| line.split(' ').collect()).collect();
+    let headings: Vec<_> = expected.iter().map(|words| words[0]).collect();
+    outcome.expect(outcome.findings() == headings, format_args!("the findings {headings:?}"));
+    expected.iter().flatten().for_each(|word| _ = outcome.stderr_has(word));
+
+    let fails = headings.iter().any(|heading| heading.starts_with("error"));
+    outcome.expect(outcome.status.success() != fails, "a status that fits the findings");
+    if keeps_going || !fails {
+        outcome.stdout_has("done\n");
+    }
+}
+
+fn run_cases(file: &str) {
+    let folder = repository("tests/conformance/c");
+    let text = fs::read_to_string(folder.join(file)).unwrap();
+    let program = Source::named(file, &text)
+        .openacc()
+        .openmp()
+        .flags([folder.join("main.c")])
+        .flags(["-rdynamic".into(), format!("-I{}", folder.display())])
+        .flags([format!("-I{}", repository("include").display())])
+        .build();
+
+    let lines: Vec<_> = text.lines().collect();
+    let cases = lines.windows(2).filter_map(|pair| {
+        let items = citation(pair[0])?;
+        Some(Case { name: pair[1].split('(').next()?.rsplit(' ').next()?, items })
+    });
+    let passes = |case: &Case<'_>| {
+        let both = || (case.run(&program), case.compare_with_libgomp(&program));
+        std::panic::catch_unwind(both).is_ok()
+    };
+    let failed: Vec<_> = cases.filter(|case| !passes(case)).map(|case| case.name).collect();
+    assert!(failed.is_empty(), "these cases failed: {failed:#?}");
+}
+
+macro_rules! files {
+    ($($name:ident),*) => {$(
+        #[test]
+        fn $name() {
+            run_cases(concat!(stringify!($name), ".c"));
+        }
+    )*};
+}
+
+files!(attach, data, devices, memory, openmp, policy, queues, statics);
+
+#[test]
+fn fortran() {
+    require!("gfortran");
+    run_cases("fortran.f90");
+}
+
+#[test]
+fn a_linked_program_attaches_a_changed_pointer_under_each_policy() {
+    let program = Source::file("tests/conformance/c/linked.c").plain().linked().build();
+    let run = |policy| {
+        let settings = [("OFFMAP_POINTER_UPDATE", policy), ("OFFMAP_KEEP_GOING", "1")];
+        program.alone().envs(settings).run()
+    };
+    run("reset")
+        .stdout_is("0:host 1:a 1:b 0:host 0:host a=0 b=7 blocks=1\n")
+        .warns_of("pointer-reattached");
+    run("increment")
+        .stdout_is("0:host 1:a 2:b 1:nowhere 0:host a=0 b=7 blocks=1\n")
+        .warns_of("pointer-reattached");
+    run("error")
+        .stdout_is("0:host 1:a 1:a 0:host 0:host a=7 b=0 blocks=1\n")
+        .fails_with("pointer-retargeted");
+    run("ignore").prints_only("0:host 1:a 2:a 1:a 0:host a=7 b=0 blocks=1\n");
+}
