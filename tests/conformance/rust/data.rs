@@ -189,7 +189,7 @@ fn the_capacity_is_a_limit() -> Result<()> {
 /// Checks MEMORY-2, DEVICE-1, DEVICE-2.
 #[test]
 fn a_device_pointer_is_good_on_its_device_while_its_block_lasts() -> Result<()> {
-    let (device, other, a) = (Bench::new()?, Bench::new()?, Buffer::from([1]));
+    let (device, other, a) = (Bench::new()?, Bench::new()?, Buffer::from([1_i32]));
     device.enter_data(copy_in(&a))?;
     assert!(!other.is_present(&a));
     let pointer = device.device_address(&a)?.unwrap();
