@@ -121,7 +121,10 @@ impl Table {
         if store {
             plan.steps.push(Step::Store { slot, at: device_slot, value: device_value });
             if let Some(id) = target {
-                self.block_mut(id).aimed_from = slot;
+                let earlier = std::mem::replace(&mut self.block_mut(id).aimed_from, slot);
+                if !earlier.is_null() && earlier != slot {
+                    self.shadows.add_earlier(id, earlier);
+                }
                 plan.record(|| EventKind::Reachable(self.block(id).device));
             }
         }
@@ -249,7 +252,7 @@ impl Table {
         self.shadows.set(shadow);
     }
 
-    /// The block is about to go. If a pointer is still attached to it, makes any use of that fault.
+    /// The block is about to go. Makes any use of the pointers that are attached to it fault (ATTACH-13).
     pub(super) fn mark_dangling(
         &mut self,
         id: BlockId,
@@ -257,20 +260,22 @@ impl Table {
         storage: &impl Storage,
         plan: &mut Plan,
     ) {
-        let (slot, departing) = (self.block(id).aimed_from, self.block(id).device_range());
-        if slot.is_null() {
-            return;
-        }
-        let Some(shadow) = self.shadows.get_mut(slot) else { return };
-        if shadow.state != PointerState::Attached || !departing.contains(shadow.device_target()) {
-            return;
-        }
-        shadow.state = PointerState::Dangling(site);
-        if let Some(value) = storage.tombstone(shadow.device_value)
-            && let Some(parent) = self.holding(slot).map(|parent| self.block(parent))
-            && !parent.is_unreferenced()
-        {
-            plan.steps.push(Step::Store { slot, at: parent.translate(slot), value });
+        let departing = self.block(id).device_range();
+        let mut next = Some(self.block(id).aimed_from).filter(|slot| !slot.is_null());
+        while let Some(slot) = next {
+            next = self.shadows.take_earlier(id);
+            let Some(shadow) = self.shadows.get_mut(slot) else { continue };
+            if shadow.state != PointerState::Attached || !departing.contains(shadow.device_target())
+            {
+                continue;
+            }
+            shadow.state = PointerState::Dangling(site);
+            if let Some(value) = storage.tombstone(shadow.device_value)
+                && let Some(parent) = self.holding(slot).map(|parent| self.block(parent))
+                && !parent.is_unreferenced()
+            {
+                plan.steps.push(Step::Bury { slot, at: parent.translate(slot), value });
+            }
         }
     }
 

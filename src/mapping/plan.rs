@@ -98,6 +98,12 @@ pub(crate) enum Step {
         at: DeviceAddr,
         value: DeviceAddr,
     },
+    /// Gives it a tombstone, unless device code has aimed it elsewhere (ATTACH-14).
+    Bury {
+        slot: HostAddr,
+        at: DeviceAddr,
+        value: DeviceAddr,
+    },
     /// Gives it the value that the host's pointer has now.
     Restore {
         slot: HostAddr,

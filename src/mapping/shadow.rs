@@ -1,17 +1,23 @@
 //! The shadow: what each attached pointer held, on both sides, when it was attached.
 
+use std::collections::BTreeSet;
+
 use slab::Slab;
 
+use super::block::BlockId;
 use super::ordered::Ordered;
 use super::table::Table;
 use crate::address::{HostAddr, HostRange, POINTER_SIZE};
-use crate::snapshot::PointerInfo;
+use crate::snapshot::{PointerInfo, PointerState};
 
 /// A shadow outlives its attachment, to explain a later use, and goes with the block that holds it.
 #[derive(Debug, Default)]
 pub(super) struct Shadows {
     records: Slab<PointerInfo>,
     by_slot: Ordered,
+    /// A block knows the last pointer that was attached to it. These are the earlier ones, some of
+    /// which may have been aimed elsewhere since.
+    earlier: BTreeSet<(BlockId, HostAddr)>,
 }
 
 impl Shadows {
@@ -28,6 +34,17 @@ impl Shadows {
             Some(record) => *record = pointer,
             None => self.by_slot.insert(pointer.slot, self.records.insert(pointer) as u32),
         }
+    }
+
+    pub fn add_earlier(&mut self, target: BlockId, slot: HostAddr) {
+        if self.get(slot).is_some_and(|shadow| shadow.state == PointerState::Attached) {
+            self.earlier.insert((target, slot));
+        }
+    }
+
+    pub fn take_earlier(&mut self, target: BlockId) -> Option<HostAddr> {
+        let entry @ (block, slot) = *self.earlier.range((target, HostAddr::NULL)..).next()?;
+        (block == target && self.earlier.remove(&entry)).then_some(slot)
     }
 
     /// The pointers with a byte in `range`, in order.

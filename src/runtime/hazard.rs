@@ -49,7 +49,7 @@ impl Touch {
         let touch = match step {
             Step::Upload { host, device } => Self::new(Use::Upload, host, device),
             Step::Download { host, device } => Self::new(Use::Download, host, device),
-            Step::Store { at, .. } | Step::Restore { at, .. } => {
+            Step::Store { at, .. } | Step::Bury { at, .. } | Step::Restore { at, .. } => {
                 Self::on_device(Use::Other, DeviceRange::pointer_at(at))
             }
             Step::Free(range) => Self::on_device(Use::Free, range),

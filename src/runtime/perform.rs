@@ -64,6 +64,11 @@ impl Context {
             Step::Upload { host, device } => self.upload(construct, host, device)?,
             Step::Download { host, device } => self.download(construct, host, device)?,
             Step::Store { slot, at, value } => self.store(construct, slot, at, value.get())?,
+            Step::Bury { slot, at, value } => {
+                if self.device_pointer(at) == self.device.behind_tombstone(value) {
+                    self.store(construct, slot, at, value.get())?;
+                }
+            }
             Step::Restore { slot, at } => {
                 self.store(construct, slot, at, host_pointer(slot).get())?
             }

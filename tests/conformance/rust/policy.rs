@@ -26,7 +26,8 @@ fn retarget_inside_a_region(policy: PointerUpdate) -> Result<Steps> {
         point(&s, &b);
         let inner = device.data((copy(&mut b.clone()), attach_p(&s)), |_| {
             counters[1] = device.counter(&s);
-            device.target((present(&s), attach_p(&s)), |region, (s, ())| region.write(s[0].p)[0] = 7)
+            device
+                .target((present(&s), attach_p(&s)), |region, (s, ())| region.write(s[0].p)[0] = 7)
         });
         if let Err(ErrorKind::PointerRetargeted { pointer, target, .. }) =
             inner.as_ref().map_err(Error::kind)
@@ -46,7 +47,8 @@ fn retarget_inside_a_region(policy: PointerUpdate) -> Result<Steps> {
 /// Checks POLICY-1, POLICY-5, POLICY-6.
 #[test]
 fn reset_sets_the_counter_to_one() -> Result<()> {
-    let steps = Steps { counters: [1, 1, 0, 0], errors: ["none", "unattached-pointer"], a: 0, b: 7 };
+    let steps =
+        Steps { counters: [1, 1, 0, 0], errors: ["none", "unattached-pointer"], a: 0, b: 7 };
     assert_eq!(retarget_inside_a_region(PointerUpdate::Reset)?, steps);
     Ok(())
 }
@@ -62,7 +64,8 @@ fn increment_keeps_regions_balanced() -> Result<()> {
 /// Checks POLICY-3.
 #[test]
 fn error_names_both_targets_and_changes_nothing() -> Result<()> {
-    let steps = Steps { counters: [1, 0, 1, 0], errors: ["pointer-retargeted", "none"], a: 0, b: 0 };
+    let steps =
+        Steps { counters: [1, 0, 1, 0], errors: ["pointer-retargeted", "none"], a: 0, b: 0 };
     assert_eq!(retarget_inside_a_region(PointerUpdate::Error)?, steps);
     Ok(())
 }
