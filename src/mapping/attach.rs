@@ -31,7 +31,7 @@ impl Table {
         }
         for clause in request.clauses {
             let Clause::Attach { pointer, .. } = *clause else { continue };
-            let Some(shadow) = self.pointer(pointer.slot).filter(PointerInfo::is_in_force) else {
+            let Some(shadow) = self.pointer(pointer.slot).filter(|shadow| shadow.count > 0) else {
                 continue;
             };
             let target_is_new = layout.will_create(pointer.target());
@@ -175,10 +175,11 @@ impl Table {
         let Some(parent) = self.enclosing(HostRange::pointer_at(slot)) else { return !counts };
         let (at, host_freed) = (self.block(parent).translate(slot), self.block(parent).host_freed);
         let Some(shadow) = self.shadows.get_mut(slot) else { return !counts };
+        let forgiven =
+            if finalize { std::mem::take(&mut shadow.forgiven) } else { shadow.forgiven };
         if shadow.count == 0 {
-            let expected = shadow.forgiven > 0 || shadow.state == PointerState::TargetAbsent;
             shadow.forgiven = shadow.forgiven.saturating_sub(1);
-            return expected || !counts;
+            return forgiven > 0 || shadow.state == PointerState::TargetAbsent || !counts;
         }
         shadow.count = if finalize { 0 } else { shadow.count - 1 };
         if shadow.count == 0 && counts {

@@ -29,9 +29,12 @@ impl Shadows {
         self.by_slot.get(slot).map(|key| &mut self.records[key as usize])
     }
 
+    /// The detaches that a reset has forgiven may come after any number of attaches (POLICY-5).
     pub fn set(&mut self, pointer: PointerInfo) {
         match self.get_mut(pointer.slot) {
-            Some(record) => *record = pointer,
+            Some(record) => {
+                *record = PointerInfo { forgiven: record.forgiven.max(pointer.forgiven), ..pointer }
+            }
             None => self.by_slot.insert(pointer.slot, self.records.insert(pointer) as u32),
         }
     }
