@@ -139,9 +139,11 @@ impl Layout {
         let apart =
             |member, id| Err(ErrorKind::MembersApart { member, sibling: table.info(id) }.into());
         for index in members.clone() {
-            let Some(Clause::Data(Data { range, .. })) = request.clauses.get(index).copied() else {
+            let Some(&Clause::Data(Data { range, presence, .. })) = request.clauses.get(index)
+            else {
                 continue;
             };
+            let stays_absent = matches!(presence, Presence::Optional | Presence::Untracked);
             match self.found[index] {
                 Found::Block(id) if table.lies_between_members(range, id) => {
                     return apart(range, id);
@@ -154,7 +156,7 @@ impl Layout {
                         return apart(range, first);
                     }
                 }
-                Found::Nothing if !range.is_empty() => {
+                Found::Nothing if !range.is_empty() && !stays_absent => {
                     absent = Some(
                         absent.map_or((range, range), |(first, span)| (first, span.hull(range))),
                     );
