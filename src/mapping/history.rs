@@ -11,7 +11,8 @@ const REMEMBERED: usize = 1024;
 
 #[derive(Debug, Default)]
 pub(super) struct History {
-    freed: VecDeque<AllocationInfo>,
+    /// Each with whether its device memory went too, which it does not after an unmap.
+    gone: VecDeque<(AllocationInfo, bool)>,
     /// Attached pointers whose device value a copy has brought to the host, and that copy.
     leaked: VecDeque<(PointerInfo, Site)>,
 }
@@ -25,7 +26,11 @@ fn remember<T>(recent: &mut VecDeque<T>, item: T) {
 
 impl History {
     pub fn retire(&mut self, allocation: AllocationInfo) {
-        remember(&mut self.freed, allocation);
+        remember(&mut self.gone, (allocation, true));
+    }
+
+    pub fn unmap(&mut self, mapping: AllocationInfo) {
+        remember(&mut self.gone, (mapping, false));
     }
 
     pub fn leak(&mut self, pointer: PointerInfo, site: Site) {
@@ -33,13 +38,14 @@ impl History {
     }
 
     pub fn of_device(&self, address: DeviceAddr) -> Option<AllocationInfo> {
-        self.freed.iter().rev().find(|freed| freed.device.contains(address)).copied()
+        let freed = self.gone.iter().rev().filter(|(_, is_freed)| *is_freed);
+        freed.map(|(freed, _)| *freed).find(|freed| freed.device.contains(address))
     }
 
     pub fn of_host(&self, address: HostAddr) -> Option<AllocationInfo> {
         let held =
-            |freed: &&AllocationInfo| freed.host_range().is_some_and(|host| host.contains(address));
-        self.freed.iter().rev().find(held).copied()
+            |gone: &AllocationInfo| gone.host_range().is_some_and(|host| host.contains(address));
+        self.gone.iter().rev().map(|(gone, _)| *gone).find(held)
     }
 }
 

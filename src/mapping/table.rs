@@ -183,7 +183,11 @@ impl Table {
         if block.shadowed {
             self.shadows.forget(block.host);
         }
-        self.history.retire(AllocationInfo { freed_at: Some(site), ..allocation_of(&block) });
+        let gone = AllocationInfo { freed_at: Some(site), ..allocation_of(&block) };
+        match block.lifetime {
+            Lifetime::UserMapped => self.history.unmap(gone),
+            Lifetime::Counted | Lifetime::Declared => self.history.retire(gone),
+        }
         match block.backing {
             Backing::Own => plan.steps.push(Step::Free(block.device_range())),
             Backing::Shared(key) => {

@@ -28,6 +28,7 @@ impl Context {
         device: DeviceAddr,
     ) -> Result<()> {
         self.routine(construct, |Planner { table, plan, .. }| {
+            check_bounds(DeviceRange::new(device, host.len()), table)?;
             table.map_onto(host, device, construct.site, plan)
         })
     }
