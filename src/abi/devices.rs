@@ -113,6 +113,7 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
     let settings = Settings {
         policy: options.pointer_update,
         warnings: Arc::new(findings::Warnings),
+        outlives_faults: false,
         audit_pointers: options.levels.of(Code::PointerChanged) != Level::Allow,
     };
     let backend = acc_prof::instrument(backend(number)?);

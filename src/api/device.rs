@@ -77,8 +77,9 @@ impl Device {
         };
         let backend = backend.map_err(|error| in_host_code(error, site))?;
         let warnings = Arc::new(Warnings::default());
-        let policy = PointerUpdate::default();
-        let settings = Settings { policy, warnings: warnings.clone(), audit_pointers: true };
+        let (policy, outlives_faults) = (PointerUpdate::default(), kind == DeviceKind::Emulated);
+        let settings =
+            Settings { policy, warnings: warnings.clone(), audit_pointers: true, outlives_faults };
         let context = Arc::new(Context::new(ordinal, backend, settings));
         Ok(Self { id, context, state: Mutex::default(), warnings })
     }

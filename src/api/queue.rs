@@ -85,7 +85,7 @@ impl Queue<'_> {
         self.device.take_turn(construct, |turn| turn.update(&List::of(clauses).0?))
     }
 
-    /// Queues [`Device::target`]. If `body` panics or is stopped, the call that runs it fails.
+    /// Queues [`Device::target`]. If `body` panics or is stopped, the next wait fails.
     #[track_caller]
     pub fn target<C: Owned>(
         self,

@@ -98,7 +98,7 @@ impl Context {
         drop(state);
 
         let before: Vec<_> = hazards.iter().map(|hazard| self.digest(hazard)).collect();
-        hazards.iter().try_for_each(|hazard| self.drain_through(hazard.job))?;
+        hazards.iter().try_for_each(|hazard| self.make_way(hazard.job))?;
         let mistake = hazards.iter().zip(names).zip(before).find_map(|((hazard, name), before)| {
             let matters = hazard.touch.kind == Use::Free || self.digest(hazard) != before;
             Some(missing_wait(&hazard.queued, name.filter(|_| matters)?, false))

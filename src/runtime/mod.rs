@@ -36,7 +36,7 @@ use self::queue::Job;
 use self::schedule::Schedule;
 use self::supply::Supply;
 use crate::address::HostAddr;
-use crate::construct::Construct;
+use crate::construct::{Construct, QueueId};
 use crate::device::{Backend, Device, Heap};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{EventKind, WarningSink};
@@ -52,6 +52,8 @@ pub(crate) struct Settings {
     pub warnings: Arc<dyn WarningSink>,
     /// Whether a launch looks for attached pointers that the host has changed.
     pub audit_pointers: bool,
+    /// Whether the device is still of use after a region's fault, as it is when regions are closures.
+    pub outlives_faults: bool,
 }
 
 /// One open device, with its table and its queues.
@@ -64,6 +66,7 @@ pub(crate) struct Context {
     observers: Observers,
     warnings: Arc<dyn WarningSink>,
     audit_pointers: bool,
+    outlives_faults: bool,
 }
 
 struct State {
@@ -76,6 +79,8 @@ struct State {
     has_statics: bool,
     /// The bytes that queued uploads hold.
     captured: usize,
+    /// The failures of queued work that no wait has reported yet.
+    unreported: Vec<(QueueId, Error)>,
 }
 
 /// What a construct has to work with while it holds the lock.
@@ -90,7 +95,7 @@ type Locked<'a> = Exclusive<'a, State>;
 
 impl Context {
     pub fn new(number: usize, Backend { device, heap }: Backend, settings: Settings) -> Self {
-        let Settings { policy, warnings, audit_pointers } = settings;
+        let Settings { policy, warnings, audit_pointers, outlives_faults } = settings;
         let (table, plan) = Default::default();
         let context = Self {
             number,
@@ -102,12 +107,14 @@ impl Context {
                 plan,
                 has_statics: false,
                 captured: 0,
+                unreported: Vec::new(),
             }),
             schedule: Schedule::default(),
             freed: FreedMemory::default(),
             observers: Observers::default(),
             warnings,
             audit_pointers,
+            outlives_faults,
         };
         if Logbook::is_wanted() {
             context.add_observer(Arc::new(Logbook));

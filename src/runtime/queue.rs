@@ -143,7 +143,7 @@ impl Context {
         {
             // A wait for a stream finishes all its jobs, and the next one should be as far off.
             let tail = self.device.streams().and(self.schedule.tails(Some(oldest.queue)).pop());
-            self.drain_through(tail.unwrap_or(oldest))?;
+            self.make_way(tail.unwrap_or(oldest))?;
             captured = self.lock().captured;
         }
         Ok(())
@@ -163,6 +163,27 @@ impl Context {
             drop(self.lock());
         }
         self.schedule.run_through(goal, |ticket, job| self.finish(ticket, job))
+    }
+
+    /// Drains for a construct that has changed the table already, and so has to go on if it can. A
+    /// failure is then kept for the queue's wait (QUEUE-9).
+    pub(super) fn make_way(&self, goal: Ticket) -> Result<()> {
+        while let Err(error) = self.drain_through(goal) {
+            if !self.outlives_faults {
+                return Err(error);
+            }
+            self.lock().unreported.push((goal.queue, error));
+        }
+        Ok(())
+    }
+
+    fn report_earlier_failure(&self, only: Option<QueueId>) -> Result<()> {
+        if !self.outlives_faults {
+            return Ok(());
+        }
+        let unreported = &mut self.lock().unreported;
+        let found = unreported.iter().position(|(id, _)| only.is_none_or(|only| only == *id));
+        found.map_or(Ok(()), |index| Err(unreported.remove(index).1))
     }
 
     /// Runs every job, in the order of submission.
@@ -218,6 +239,7 @@ impl Context {
     /// Waits for `construct.queue`, or for every queue if that is `None`.
     pub fn wait(&self, construct: &Construct) -> Result<()> {
         let wait = || {
+            self.report_earlier_failure(construct.queue)?;
             let Some(queue) = construct.queue else {
                 self.drain_all()?;
                 return self.finish_streams(None);
