@@ -87,7 +87,7 @@ impl Lowering {
                 self.clauses.push(Clause::Detach { slot: slot.start(), finalize: action.finalize });
             } else {
                 let pointer = Pointer { slot: slot.start(), value: target.range.start(), bias: 0 };
-                self.clauses.push(Clause::Attach { pointer, optional: true });
+                self.clauses.push(Clause::Attach { pointer, optional: false });
                 self.send_length(*slot);
             }
         }

@@ -15,7 +15,9 @@ use crate::snapshot::{BlockInfo, Counts, Listing, PointerInfo};
 impl Device {
     /// Whether all of `data` is on the device: `acc_is_present`.
     pub fn is_present(&self, data: &(impl Data + ?Sized)) -> bool {
-        self.block(data).is_some()
+        // A global enters the table only when a construct first names it.
+        let is_global = data.locate().0.storage().is_some_and(|storage| storage.initial.is_some());
+        is_global || self.block(data).is_some()
     }
 
     /// The block that holds all of `data`.
