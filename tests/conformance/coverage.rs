@@ -10,7 +10,7 @@ use crate::support::{listing, repository};
 /// The text of every file in a folder, at any depth.
 fn texts(path: &Path) -> String {
     if !path.is_dir() {
-        return fs::read_to_string(path).unwrap();
+        return fs::read_to_string(path).unwrap_or_default();
     }
     listing(path).iter().map(|name| texts(&path.join(name))).collect()
 }

@@ -126,10 +126,10 @@ void no_create_counts_only_what_is_there(void)
 /* Checks DATA-11, as libgomp. */
 void an_update_copies_its_section(void)
 {
-    int a[3] = {1, 2, 3}, absent = 0;
+    int a[3] = {1, 2, 3}, *same = a, absent = 0;
     acc_copyin(a, sizeof a), acc_copyin(a, sizeof a);
     a[0] = 10, a[1] = 20, a[2] = 30;
-#pragma acc update device(a[0:1]) self(a[2:1]) device(absent) if_present
+#pragma acc update device(a[0:1]) self(same[2:1]) device(absent) if_present
     assert(device_int(&a[0]) == 10 && device_int(&a[1]) == 2 && a[1] == 20 && a[2] == 3);
     assert(counts_are(a, 0, 2) && !is_present(&absent));
 }

@@ -82,9 +82,21 @@ void openmp_numbers_the_host_last(void)
         number[device] = omp_get_device_num();
         assert(number[device] == device && omp_get_default_device() == 1);
     }
-    expect("error[invalid-argument]");
-#pragma omp target device(3)
-    {}
+    expect("warning[host-fallback]");
+#pragma omp target device(3) map(to: number)
+    number[0] = omp_is_initial_device();
+    assert(number[0]);
+}
+
+static void increment_in_openmp(int *a)
+{
+#pragma omp target map(a[0:1])
+    a[0]++;
+}
+
+static void exit_in_openmp(int *a)
+{
+#pragma omp target exit data map(from: a[0:1])
 }
 
 /* Checks DEVICE-8. */
@@ -93,11 +105,10 @@ void the_models_share_their_blocks(void)
     int a[1] = {1};
 #pragma acc data copyin(a)
     {
-#pragma omp target map(a)
-        a[0]++;
+        increment_in_openmp(a);
 #pragma acc exit data delete(a) finalize
         assert(a[0] == 1 && device_int(a) == 2);
-#pragma omp target exit data map(from: a)
+        exit_in_openmp(a);
         assert(a[0] == 2 && !is_present(a));
     }
 }

@@ -79,6 +79,11 @@ contains
     !$acc enter data copyin(a)
   end subroutine
 
+  subroutine enter_from_a_frame_that_ends(a)
+    integer :: a(2)
+    call enter(a)
+  end subroutine
+
   subroutine cover_the_stack()
     integer :: scratch(256)
     !$acc serial copyout(scratch)
@@ -95,13 +100,14 @@ contains
   end subroutine
 
   ! Checks FORTRAN-4, unlike libgomp.
-  subroutine a_dummy_argument_leaves_no_descriptor() bind(c)
+  subroutine a_dead_descriptor_makes_way() bind(c)
     integer :: a(2)
     a = [1, 2]
-    call enter(a)
+    call enter_from_a_frame_that_ends(a)
+    print '(a)', 'warning[libgomp-rejects]'
+    flush(6)
     call cover_the_stack()
     call double_and_leave(a)
-    call cover_the_stack()
     if (any(a /= [2, 4]) .or. acc_is_present(a)) error stop
   end subroutine
 

@@ -95,7 +95,7 @@ void a_users_mapping_needs_free_room_on_both_sides(void)
 }
 
 /* Checks MEMORY-8, with --keep-going. */
-void an_unmap_needs_the_start_of_an_unused_users_mapping(void)
+void an_unmap_needs_the_start_of_a_users_mapping(void)
 {
     int a[2], b[2];
     acc_map_data(a, acc_malloc(sizeof a), sizeof a), acc_create(b, sizeof b);
@@ -104,9 +104,6 @@ void an_unmap_needs_the_start_of_an_unused_users_mapping(void)
     expect("error[invalid-unmap]");
     acc_unmap_data(b);
 #pragma acc data present(a)
-    {
-        expect("error[invalid-unmap]");
-        acc_unmap_data(a);
-    }
-    assert(is_present(a) && is_present(b));
+    acc_unmap_data(a);
+    assert(!is_present(a) && is_present(b));
 }

@@ -62,7 +62,7 @@ void members_are_one_block(void)
 #pragma omp target enter data map(to: r.first, r.last)
     assert(acc_is_present(&r.first, 3 * sizeof(int)) && !is_present(&r.before));
     assert(device_int(&r.first) == 2 && device_int(&r.middle) == POISON);
-#pragma omp target exit data map(release: r.first)
+#pragma omp target exit data map(release: r)
     assert(!is_present(&r.last));
 }
 

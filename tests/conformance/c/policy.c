@@ -4,43 +4,43 @@
 enum { N = 2 };
 
 static int *a, *b;
-static struct vector *s;
+static struct vector s;
 
 static void enter_s(void)
 {
-    a = calloc(N, sizeof *a), b = calloc(N, sizeof *b), s = malloc(sizeof *s);
-    *s = (struct vector){N, a};
-    acc_copyin(s, sizeof *s);
+    a = calloc(N, sizeof *a), b = calloc(N, sizeof *b);
+    s = (struct vector){N, a};
+    acc_copyin(&s, sizeof s);
 }
 
 static void write_through_s(void)
 {
-#pragma acc serial present(s[0:1])
-    s->p[0] = 7;
+#pragma acc serial present(s)
+    s.p[0] = 7;
 }
 
 /* The inner construct is a data region around the compute region, so that its counter can be seen. */
 static void retarget_inside_a_region(unsigned inside, unsigned after, void (*then)(void))
 {
     enter_s();
-#pragma acc data copy(s->p[0:N])
+#pragma acc data copy(s.p[0:N])
     {
-        assert(counter_is(&s->p, 1) && is_aimed_at(&s->p, a));
-        s->p = b;
-#pragma acc data copy(s->p[0:N])
+        assert(counter_is(&s.p, 1) && is_aimed_at(&s.p, a));
+        s.p = b;
+#pragma acc data copy(s.p[0:N])
         {
-            assert(counter_is(&s->p, inside));
-#pragma acc parallel loop copy(s->p[0:N])
+            assert(counter_is(&s.p, inside));
+#pragma acc parallel loop copy(s.p[0:N])
             for (int i = 0; i < N; i++)
-                s->p[i] = i + 1;
-            assert(counter_is(&s->p, inside));
+                s.p[i] = i + 1;
+            assert(counter_is(&s.p, inside));
         }
-        assert(counter_is(&s->p, after) && !is_present(b));
+        assert(counter_is(&s.p, after) && !is_present(b));
         if (then)
             then();
     }
-    assert(counter_is(&s->p, 0) && device_pointer(&s->p) == s->p);
-    assert(counts_are(s, 0, 1) && !is_present(a) && !is_present(b));
+    assert(counter_is(&s.p, 0) && device_pointer(&s.p) == s.p);
+    assert(counts_are(&s, 0, 1) && !is_present(a) && !is_present(b));
 }
 
 /* Checks POLICY-1, POLICY-5, unlike libgomp. */
@@ -107,18 +107,18 @@ void ignore_writes_to_the_old_target(void)
 void a_cancelled_attach_is_remembered_through_later_ones(void)
 {
     enter_s();
-#pragma acc enter data copyin(s->p[0:N])
-    s->p = b;
+#pragma acc enter data copyin(s.p[0:N])
+    s.p = b;
     expect("warning[pointer-reattached]");
     for (int step = 0; step < 2; step++) {
-#pragma acc serial copy(s->p[0:N])
-        s->p[0]++;
+#pragma acc serial copy(s.p[0:N])
+        s.p[0]++;
     }
-    s->p = a;
-#pragma acc exit data delete(s->p[0:N])
-    assert(b[0] == 2 && counter_is(&s->p, 0));
+    s.p = a;
+#pragma acc exit data delete(s.p[0:N])
+    assert(b[0] == 2 && counter_is(&s.p, 0));
     expect("warning[detach-ignored]");
-#pragma acc exit data detach(s->p)
+#pragma acc exit data detach(s.p)
 }
 
 /* Checks POLICY-6, with --pointer-update reset. */
@@ -137,8 +137,8 @@ void after_an_increment_the_pointer_dangles(void)
 
 static void attach_to_a_and_write(void)
 {
-    s->p = a;
-#pragma acc data attach(s->p)
+    s.p = a;
+#pragma acc data attach(s.p)
     write_through_s();
 }
 
@@ -153,11 +153,11 @@ void another_attach_makes_the_pointer_usable(void)
 static void map_the_target_again(void)
 {
     enter_s();
-    acc_copyin(a, N * sizeof *a), acc_attach((void **)&s->p);
+    acc_copyin(a, N * sizeof *a), acc_attach((void **)&s.p);
     acc_delete(a, N * sizeof *a);
     /* So that no allocator gives the same place again. */
     acc_create(b, N * sizeof *b);
-    acc_copyin(a, N * sizeof *a), acc_attach((void **)&s->p);
+    acc_copyin(a, N * sizeof *a), acc_attach((void **)&s.p);
 }
 
 /* Checks POLICY-7, unlike libgomp. */
@@ -165,7 +165,7 @@ void a_target_that_was_mapped_again_is_a_change(void)
 {
     expect("warning[pointer-reattached]");
     map_the_target_again();
-    assert(counter_is(&s->p, 1) && is_aimed_at(&s->p, a));
+    assert(counter_is(&s.p, 1) && is_aimed_at(&s.p, a));
 }
 
 /* Checks POLICY-3, POLICY-7, with --pointer-update error. */
@@ -179,9 +179,9 @@ void error_refuses_a_target_that_was_mapped_again(void)
 void an_overwritten_pointer_is_a_change(void)
 {
     enter_s();
-    acc_copyin(a, N * sizeof *a), acc_attach((void **)&s->p);
-    acc_update_device(s, sizeof *s);
+    acc_copyin(a, N * sizeof *a), acc_attach((void **)&s.p);
+    acc_update_device(&s, sizeof s);
     expect("warning[pointer-reattached]");
-    acc_attach((void **)&s->p);
-    assert(counter_is(&s->p, 2) && is_aimed_at(&s->p, a));
+    acc_attach((void **)&s.p);
+    assert(counter_is(&s.p, 2) && is_aimed_at(&s.p, a));
 }

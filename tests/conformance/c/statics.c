@@ -4,7 +4,7 @@ int declared[1] = {1};
 #pragma acc declare copyin(declared)
 
 int linked[1] = {1};
-#pragma acc declare link(linked)
+#pragma omp declare target link(linked)
 
 #pragma acc routine seq
 static void double_declared(void)
@@ -12,11 +12,12 @@ static void double_declared(void)
     declared[0] *= 2;
 }
 
-#pragma acc routine seq
+#pragma omp declare target
 static void double_linked(void)
 {
     linked[0] *= 2;
 }
+#pragma omp end declare target
 
 /* Checks STATIC-1, STATIC-2. */
 void a_declared_variable_has_one_copy_from_the_start(void)
@@ -53,7 +54,7 @@ void a_link_variable_is_mapped_as_other_data_is(void)
     assert(!is_present(linked));
     for (int value = 2; value < 4; value++) {
         linked[0] = value;
-#pragma acc serial copy(linked)
+#pragma omp target map(linked)
         linked[0]++, double_linked();
         assert(linked[0] == 2 * (value + 1) && !is_present(linked));
     }
