@@ -7,6 +7,7 @@ use hashbrown::{HashMap, HashTable};
 use slab::Slab;
 
 use super::block::{Backing, Block, BlockId};
+use super::clause::Role;
 use super::descriptor::Descriptors;
 use super::history::History;
 use super::ordered::Ordered;
@@ -16,7 +17,7 @@ use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::Site;
 use crate::error::{Error, ErrorKind};
 use crate::event::EventKind;
-use crate::snapshot::{AllocationInfo, BlockInfo, Listing};
+use crate::snapshot::{AllocationInfo, BlockInfo, Lifetime, Listing};
 
 /// What is mapped on one device. No two blocks overlap on the host, and none is empty.
 #[derive(Debug, Default)]
@@ -238,7 +239,8 @@ impl Table {
 
     /// Whether `range` lies in a block that the compiler made to describe other data.
     pub fn is_descriptor(&self, range: HostRange) -> bool {
-        self.enclosing(range).is_some_and(|id| self.block(id).role == super::Role::Descriptor)
+        self.enclosing(range)
+            .is_some_and(|id| matches!(self.block(id).role, Role::Descriptor { .. }))
     }
 
     /// The block that `address` points into, or just past.

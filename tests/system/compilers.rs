@@ -79,5 +79,6 @@ fn a_declared_variable_is_recovered_without_the_compilers_table() {
     let Some(folder) = gcc16() else { return };
     let outcome = run(folder, "a.c", DECLARED);
     outcome.success().no_findings().stdout_is("1\n2\n");
-    outcome.expect(outcome.stderr.matches("built without offloading").count() == 1, "one note of why");
+    outcome
+        .expect(outcome.stderr.matches("built without offloading").count() == 1, "one note of why");
 }
