@@ -8,7 +8,6 @@ mod c;
 mod deep;
 mod device_pointers;
 mod findings;
-mod gpu;
 mod header;
 mod persistent;
 mod queues;

@@ -9,7 +9,6 @@ macro_rules! require_gpu {
         if !crate::has_gpu() {
             return crate::support::skipped("an NVIDIA GPU");
         }
-        require!(crate::NVPTX_COMPILER);
     };
 }
 

@@ -84,6 +84,7 @@ static int gpus(void) { return getenv("MOCK_GPUS") ? atoi(getenv("MOCK_GPUS")) :
 
 int cuInit(unsigned flags) { return gpus() ? OK : NO_DEVICE; }
 int cuDriverGetVersion(int *version) { return *version = 12000, OK; }
+int cuGetErrorName(int status, const char **name) { return *name = "MOCK_ERROR", OK; }
 int cuGetErrorString(int status, const char **text) { return *text = "the mock failed", OK; }
 int cuDeviceGetCount(int *count) { return *count = gpus(), OK; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, OK; }

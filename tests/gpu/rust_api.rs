@@ -2,30 +2,45 @@
 
 use std::ffi::{CStr, CString};
 use std::os::unix::ffi::OsStringExt;
-use std::ptr::null_mut;
 
-use cudarc::driver::sys;
-use offmap::{Buffer, Device, ErrorKind, copy, copy_in, copy_out};
+use cudarc::driver::{CudaContext, result};
+use offmap::persistent::{input, output};
+use offmap::*;
 
-/// Doubles `rows[block][thread]`, where a row is a `DevicePtr<u32>`.
-const DOUBLE_ROWS: &CStr = c"
-    .version 6.0
-    .target sm_30
-    .address_size 64
-    .visible .entry double_rows(.param .u64 rows) {
-        .reg .u64 %at;
-        .reg .u32 %index, %value;
-        ld.param.u64 %at, [rows];
-        mov.u32 %index, %ctaid.x;
-        mad.wide.u32 %at, %index, 24, %at;
-        ld.global.u64 %at, [%at];
-        mov.u32 %index, %tid.x;
-        mad.wide.u32 %at, %index, 4, %at;
-        ld.global.u32 %value, [%at];
-        add.u32 %value, %value, %value;
-        st.global.u32 [%at], %value;
-        ret;
-    }";
+/// Each block doubles the last element of its row. A row is `{ u32 *data; size_t len, reserved; }`.
+const DOUBLE_LAST: &CStr = c"
+.version 6.0
+.target sm_50
+.address_size 64
+.visible .entry double_last(.param .u64 rows) {
+    .reg .u32 %index, %value;
+    .reg .u64 %row, %data, %len;
+    ld.param.u64 %row, [rows];
+    mov.u32 %index, %ctaid.x;
+    mad.wide.u32 %row, %index, 24, %row;
+    ld.u64 %data, [%row];
+    ld.u64 %len, [%row+8];
+    mad.lo.u64 %data, %len, 4, %data;
+    ld.u32 %value, [%data+-4];
+    add.u32 %value, %value, %value;
+    st.u32 [%data+-4], %value;
+    ret;
+}";
+
+fn double_last(rows: DevicePtr<DevicePtr<u32>>) -> Result<()> {
+    let context = CudaContext::new(0).unwrap();
+    let mut address = rows.address().get();
+    // SAFETY: the kernel takes one pointer, and has a block for each row.
+    unsafe {
+        let module = result::module::load_data(DOUBLE_LAST.as_ptr().cast()).unwrap();
+        let kernel = result::module::get_function(module, c"double_last".into()).unwrap();
+        let (grid, arguments) = ((rows.len() as u32, 1, 1), &mut [(&raw mut address).cast()]);
+        result::launch_kernel(kernel, grid, (1, 1, 1), 0, result::stream::null(), arguments)
+            .unwrap();
+    }
+    context.synchronize().unwrap();
+    Ok(())
+}
 
 /// The machine's GPU, or else the mock.
 fn any_gpu() -> Device {
@@ -38,51 +53,61 @@ fn any_gpu() -> Device {
     Device::cuda(0).unwrap()
 }
 
-fn rows(factor: u32) -> Vec<Vec<u32>> {
-    (0..500).map(|row| (row..row + 8).map(|value| factor * value).collect()).collect()
+/// Rows of every length up to 1000, each ending in its own index.
+fn triangle() -> Buffer<Buffer<u32>> {
+    (0..1000).map(|last| (0..=last).collect()).collect()
 }
 
-fn buffers(rows: Vec<Vec<u32>>) -> Buffer<Buffer<u32>> {
-    rows.into_iter().map(Buffer::from).collect()
-}
-
-fn contents(buffers: &Buffer<Buffer<u32>>) -> Vec<Vec<u32>> {
-    buffers.read().iter().map(Buffer::to_vec).collect()
+fn lasts(rows: &Buffer<Buffer<u32>>) -> Vec<u32> {
+    rows.read().iter().map(|row| row.read()[row.len() - 1]).collect()
 }
 
 #[test]
 fn a_closure_is_refused() {
-    let mut values = vec![1];
-    let error = any_gpu().target(copy(&mut values), |_, values| values[0] = 2).unwrap_err();
-    assert!(matches!(error.kind(), ErrorKind::Unsupported { .. }), "{error}");
+    let (device, mut values) = (any_gpu(), vec![1]);
+    let now = device.target(copy(&mut values), |_, values| values[0] = 2);
+    let queued = device.queue(1).offload(input(&Buffer::from([1])), |_, _| ());
+    for error in [now.unwrap_err(), queued.unwrap_err()] {
+        assert!(matches!(error.kind(), ErrorKind::Unsupported { .. }), "{error}");
+    }
     assert_eq!(values, [1]);
+    assert_eq!(device.memory_in_use(), 0);
 }
 
 #[test]
-fn a_deep_copy_comes_back() {
-    let (device, mut matrix) = (any_gpu(), buffers(rows(1)));
-    device.enter_data(copy_in(&matrix).deep()).unwrap();
-    matrix.read().iter().for_each(|row| row.write().fill(0));
-    device.exit_data(copy_out(&mut matrix).deep()).unwrap();
-    assert_eq!(contents(&matrix), rows(1));
+fn a_persistent_buffer_comes_back() -> Result<()> {
+    let (device, x, y) = (any_gpu(), Buffer::from([1, 2]), Buffer::from([0, 0]));
+    device.offload_transfer(input(&x).free_if(false))?;
+    device.offload_transfer(output(&x).into(&y).alloc_if(false))?;
+    assert_eq!(*y.read(), [1, 2]);
+    assert_eq!(device.memory_in_use(), 0);
+    Ok(())
+}
+
+#[test]
+fn a_deep_copy_comes_back() -> Result<()> {
+    let (device, mut rows) = (any_gpu(), triangle());
+    device.enter_data(copy_in(&rows).deep())?;
+    rows.read().iter().for_each(|row| row.write().fill(0));
+    device.exit_data(copy_out(&mut rows).deep())?;
+    assert!(lasts(&rows).into_iter().eq(0..1000));
+    Ok(())
 }
 
 #[test]
 fn a_kernel_of_the_users_follows_a_deep_copy() {
     require_gpu!();
-    let (device, mut matrix) = (any_gpu(), buffers(rows(1)));
-    device.enter_data(copy_in(&matrix).deep()).unwrap();
-    let mut address = device.device_address(&matrix).unwrap().unwrap().address().get();
-    let (mut module, mut kernel) = (null_mut(), null_mut());
-    let parameters = &mut (&raw mut address).cast();
-    // SAFETY: the device has left its context current, and the launch has the matrix's shape.
-    unsafe {
-        sys::cuModuleLoadData(&mut module, DOUBLE_ROWS.as_ptr().cast()).result().unwrap();
-        sys::cuModuleGetFunction(&mut kernel, module, c"double_rows".as_ptr()).result().unwrap();
-        let launch =
-            sys::cuLaunchKernel(kernel, 500, 1, 1, 8, 1, 1, 0, null_mut(), parameters, null_mut());
-        launch.result().unwrap();
-    }
-    device.exit_data(copy_out(&mut matrix).deep()).unwrap();
-    assert_eq!(contents(&matrix), rows(2));
+    let (device, mut rows) = (any_gpu(), triangle());
+    device.enter_data(copy_in(&rows).deep()).unwrap();
+    device.host_data(use_device(&rows), double_last).unwrap();
+    device.update(to_host(&mut rows).deep()).unwrap();
+    assert!(lasts(&rows).into_iter().eq((0..2000).step_by(2)));
+
+    rows.write()[0] = Buffer::from([7, 7, 7]);
+    device.update(to_device(&rows).deep()).unwrap();
+    device.host_data(use_device(&rows), double_last).unwrap();
+    device.queue(1).exit_data(copy_out(&mut rows).deep()).unwrap();
+    device.wait().unwrap();
+    assert_eq!(lasts(&rows)[..3], [14, 4, 8]);
+    assert_eq!(device.memory_in_use(), 0);
 }

@@ -27,7 +27,7 @@ fn as_gpu(context: &Context) -> Option<&Gpu> {
 fn handle(call: Call, get: impl FnOnce(&Gpu) -> Result<*mut c_void>) -> *mut c_void {
     let construct = call.construct(ConstructKind::Routine, Model::OpenAcc);
     let ask = |context| settle(get(as_gpu(context)?), &construct, context);
-    started(&construct).and_then(ask).unwrap_or(null_mut())
+    started().and_then(ask).unwrap_or(null_mut())
 }
 
 export!(

@@ -111,10 +111,10 @@ pub(in crate::abi) fn current(construct: &Construct) -> Option<&'static Context>
     if selection.is_host { None } else { devices::context(selection.number, construct) }
 }
 
-/// The thread's device, if it is in use.
-pub(in crate::abi) fn started(construct: &Construct) -> Option<&'static Context> {
-    let selection = is_active(false).load(Relaxed).then(|| selection(construct))?;
-    devices::if_open(selection.number).filter(|_| !selection.is_host)
+/// The thread's device, if this thread has used or chosen it.
+pub(in crate::abi) fn started() -> Option<&'static Context> {
+    let selection = OWN.get().filter(|own| !own.is_host && is_active(false).load(Relaxed))?;
+    devices::if_open(selection.number)
 }
 
 /// Starts the thread's device. `kind` is the type that a routine asked for.

@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <dlfcn.h>
 #include <openacc.h>
+#include <pthread.h>
 #include <stddef.h>
 
 #define CUDA(name, ...) assert(((int (*)())dlsym(driver, #name))(__VA_ARGS__) == 0)
@@ -54,12 +55,21 @@ static void on_a_queue(void) {
 #pragma acc exit data delete(p[0:1])
 }
 
+static void *on_a_new_thread(void *context) {
+  assert(!acc_get_current_cuda_context());
+  acc_set_device_num(0, acc_device_nvidia);
+  assert(acc_get_current_cuda_context() == context);
+  return NULL;
+}
+
 int main(void) {
   acc_init(acc_device_nvidia);
   driver = dlopen("libcuda.so.1", RTLD_NOW);
   void *context;
   CUDA(cuCtxGetCurrent, &context);
   assert(context && context == acc_get_current_cuda_context());
+  pthread_t thread;
+  assert(!pthread_create(&thread, NULL, on_a_new_thread, context) && !pthread_join(thread, NULL));
   CUDA(cuStreamCreate, &stream, 1);
   through_a_pointer();
   on_a_queue();

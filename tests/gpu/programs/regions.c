@@ -11,7 +11,7 @@ int scale = 2, offsets[LENGTH];
 #pragma acc declare copyin(scale) link(offsets)
 
 #pragma acc routine seq
-static int change(int value, int column) { return value * scale + offsets[column]; }
+static int scaled(int value) { return value * scale; }
 
 static void deep_copy(void) {
   struct row *rows = malloc(ROWS * sizeof *rows);
@@ -26,7 +26,7 @@ static void deep_copy(void) {
   acc_update_device(&scale, sizeof scale);
 #pragma acc parallel loop present(rows[0:ROWS]) copyin(offsets)
   for (int i = 0; i < ROWS; i++)
-    for (int j = 0; j < LENGTH; j++) rows[i].values[j] = change(rows[i].values[j], j);
+    for (int j = 0; j < LENGTH; j++) rows[i].values[j] = scaled(rows[i].values[j]) + offsets[j];
   for (int i = ROWS; i--;) {
     struct row *row = &rows[i];
 #pragma acc exit data copyout(row->values[0:LENGTH])

@@ -32,9 +32,11 @@ macro_rules! call {
 use call;
 
 fn check(function: &str, status: CUresult) -> Result<()> {
-    let explanation = || match DriverError(status).error_string() {
-        Ok(text) => format!("{} ({status:?})", text.to_string_lossy()),
-        Err(_) => format!("{status:?}"),
+    // The driver does the naming, since a new one has codes that the bindings lack.
+    let (error, number) = (DriverError(status), status as u32);
+    let explanation = || match (error.error_string(), error.error_name()) {
+        (Ok(text), Ok(name)) => format!("{} ({})", text.to_string_lossy(), name.to_string_lossy()),
+        _ => format!("error {number}"),
     };
     match status {
         CUresult::CUDA_SUCCESS => Ok(()),
