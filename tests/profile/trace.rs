@@ -111,7 +111,7 @@ fn a_long_run_of_equal_events_is_merged_but_adds_up() {
     let program = build("main.c", DEEP_COPY);
     program.command(&["--trace", "t.json"]).arg("50000").run().prints_only("");
     let events = events(&program, "t.json");
-    let uploads = named(&events, "to device rows[i].values");
+    let uploads = named(&events, "to device rows[:].values");
     let sum = |key| uploads.iter().map(|it| it["args"][key].as_u64().unwrap_or(1)).sum::<u64>();
     assert_eq!((sum("count"), sum("bytes")), (50_000, 50_000 * 256));
     assert!(uploads.iter().any(|upload| upload["args"]["count"].is_u64()));
