@@ -75,6 +75,8 @@ pub(crate) enum EventKind<'a> {
         host: HostRange,
         block: BlockInfo,
     },
+    /// A clause took a reference to a block that was there already.
+    Retained(BlockInfo),
     /// The runtime gave a device pointer a value, for an attach, a detach or a descriptor.
     PointerStored {
         slot: HostAddr,

@@ -140,6 +140,7 @@ fn backend(number: usize) -> Result<Backend> {
                 folder: lifecycle::first_folder(),
                 note: findings::note,
                 awaits_debugger: options.wait_for_debugger,
+                judge: None,
             }),
         }),
         DeviceKind::Cuda => cuda::open(number, options.memory, super::cuda::images())

@@ -212,14 +212,12 @@ impl Entry<'_> {
         let now = self.table.clock;
         let block = self.table.block_mut(id);
         block.acquire(self.reference, self.request.rules.counting, now);
+        let born = block.born;
+        if born != now {
+            self.plan.record(|| EventKind::Retained(self.table.info(id)));
+        }
         if self.reference == Reference::Structured {
-            self.scope.holds.push(Hold {
-                block: id,
-                born: block.born,
-                range,
-                copy_out,
-                finalize: false,
-            });
+            self.scope.holds.push(Hold { block: id, born, range, copy_out, finalize: false });
         }
     }
 

@@ -19,5 +19,5 @@ pub(crate) use frame::{
 };
 pub(crate) use memory::Memory;
 pub(crate) use names::{Holder, Name, Query, Scope, is_local};
-pub(crate) use stack::{call_stack, capture_site, is_on_stack};
+pub(crate) use stack::{call_stack, capture_site, frame_holding, is_on_stack};
 pub(crate) use text::{Language, SourceFile, find_mention};

@@ -5,6 +5,7 @@ use std::cell::UnsafeCell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+use super::Query;
 use super::signal::{Signal, Turn};
 use crate::address::DeviceRange;
 use crate::error::Access;
@@ -20,13 +21,16 @@ pub(super) struct Mailbox {
     pub number: AtomicUsize,
     pub arena_start: AtomicUsize,
     pub arena_len: AtomicUsize,
+    /// Zero without an annex.
+    pub annex_offset: AtomicUsize,
+    question: UnsafeCell<MaybeUninit<Question>>,
     crash_claimed: AtomicBool,
     crash_written: AtomicBool,
     crash: UnsafeCell<MaybeUninit<Crash>>,
     pub lanes: [Lane; LANES],
 }
 
-// SAFETY: the flags guard the crash, and each lane's signal guards the lane.
+// SAFETY: the flags guard the crash, and each lane's signal guards the lane and its question.
 unsafe impl Sync for Mailbox {}
 
 #[repr(C, align(128))]
@@ -62,6 +66,8 @@ pub(super) enum Message {
     Share { pages: DeviceRange, initialized: usize, offset: usize },
     /// The words are triples: the start and length of some pages, and a `Protection`.
     Protect,
+    /// From a region that is running: the mailbox holds a question. The reply is `Done`.
+    Question,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,6 +83,18 @@ pub(super) enum Protection {
 pub(super) struct Crash {
     pub cause: Cause,
     pub access: Option<Access>,
+    pub stack: Stack,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Question {
+    pub query: Query,
+    pub stack: Stack,
+}
+
+/// Innermost first.
+#[derive(Clone, Copy)]
+pub(super) struct Stack {
     pub depth: usize,
     pub frames: [CodeAddress; MOST_FRAMES],
 }
@@ -119,6 +137,20 @@ impl Mailbox {
             .then(|| unsafe { (*self.crash.get()).assume_init_ref() })
     }
 
+    /// # Safety
+    /// No other question is open.
+    pub unsafe fn pose(&self, question: Question) {
+        // SAFETY: nobody else uses it.
+        unsafe { (*self.question.get()).write(question) };
+    }
+
+    /// # Safety
+    /// The device has sent [`Message::Question`], and waits for the reply.
+    pub unsafe fn question(&self) -> Question {
+        // SAFETY: it was posed before the message was sent.
+        unsafe { (*self.question.get()).assume_init() }
+    }
+
     /// Ends every wait of the host, now and later.
     pub fn abandon(&self) {
         for lane in &self.lanes {
@@ -135,6 +167,23 @@ impl Lane {
     pub unsafe fn letter(&self) -> &mut Letter {
         // SAFETY: the caller has the turn.
         unsafe { &mut *self.letter.get() }
+    }
+
+    /// Unlike [`Self::letter`], this leaves the words to a region that is running.
+    ///
+    /// # Safety
+    /// It is this side's turn, and no other thread uses the message.
+    #[inline]
+    pub unsafe fn message(&self) -> Message {
+        // SAFETY: the caller has the turn.
+        unsafe { (*self.letter.get()).message }
+    }
+
+    /// # Safety
+    /// As for [`Self::message`].
+    pub unsafe fn set_message(&self, message: Message) {
+        // SAFETY: the caller has the turn.
+        unsafe { (*self.letter.get()).message = message };
     }
 }
 

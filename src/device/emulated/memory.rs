@@ -13,8 +13,8 @@ use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, munmap};
 use rustix::process::{Resource, getrlimit};
 
-use super::MOST_DEVICES;
 use super::mailbox::Mailbox;
+use super::{Annex, MOST_DEVICES};
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::arch::PAGE;
 use crate::error::{Error, Result};
@@ -30,6 +30,8 @@ const LARGEST_ARENA: usize = SPAN / 2 - MARGIN;
 const ARENA_SLACK: usize = 256 << 20;
 const STATICS_RESERVE: usize = 64 << 30;
 
+pub(crate) const ALL_DEVICES: DeviceRange =
+    DeviceRange::new(DeviceAddr::new(FIRST_DEVICE), MOST_DEVICES * SPAN);
 pub(super) const ARENA_OFFSET: usize = size_of::<Mailbox>().next_multiple_of(PAGE);
 
 /// The host's view of the file.
@@ -40,6 +42,9 @@ pub(super) struct Memory {
     pub arena: DeviceRange,
     /// The offset of the first byte that no module's statics have yet.
     next_static: AtomicUsize,
+    /// Where the statics end, and any annex starts.
+    statics_end: usize,
+    pub has_unlisted: AtomicBool,
     has_twins: AtomicBool,
     twins: RwLock<Vec<Twins>>,
 }
@@ -54,7 +59,11 @@ pub(super) struct Twins {
 }
 
 impl Memory {
-    pub fn create(number: usize, capacity: Option<usize>) -> Result<(Self, OwnedFd)> {
+    pub fn create(
+        number: usize,
+        capacity: Option<usize>,
+        has_annex: bool,
+    ) -> Result<(Self, OwnedFd)> {
         if number >= MOST_DEVICES {
             return Err(Error::unsupported(format!("more than {MOST_DEVICES} emulated devices")));
         }
@@ -65,14 +74,15 @@ impl Memory {
         let share = limits.into_iter().flatten().min().map_or(usize::MAX, |most| most as usize / 4);
         let wanted = capacity.saturating_mul(2).saturating_add(ARENA_SLACK);
         let arena_len = wanted.min(LARGEST_ARENA).min(share) / PAGE * PAGE;
-        let len = ARENA_OFFSET + arena_len + STATICS_RESERVE.min(share / 4) / PAGE * PAGE;
+        let statics_end = ARENA_OFFSET + arena_len + STATICS_RESERVE.min(share / 4) / PAGE * PAGE;
+        let len = statics_end + if has_annex { statics_end / 2 } else { 0 };
 
         let map = || {
             let file = memfd_create(c"offmap-device", MemfdFlags::CLOEXEC)?;
             // Not one of the standard three, in case the program has closed those.
             let file = rustix::io::fcntl_dupfd_cloexec(file, super::spawn::FIRST_SPARE_FD)?;
             ftruncate(&file, len as u64)?;
-            Ok((Mapping::anywhere(&file, len)?, file))
+            Ok((Mapping::of(&file, 0, len)?, file))
         };
         let (mapping, file) = map().map_err(|error: io::Error| {
             Error::unavailable(format!("cannot reserve the emulated device's memory: {error}"))
@@ -86,6 +96,8 @@ impl Memory {
                 arena_len,
             ),
             next_static: AtomicUsize::new(ARENA_OFFSET + arena_len),
+            statics_end,
+            has_unlisted: AtomicBool::new(false),
             has_twins: AtomicBool::new(false),
             twins: RwLock::default(),
         };
@@ -102,6 +114,17 @@ impl Memory {
     pub fn mailbox(&self) -> &Mailbox {
         // SAFETY: the file starts with the mailbox, for which zeros are valid.
         unsafe { self.mapping.start.cast().as_ref() }
+    }
+
+    pub fn annex(&self) -> Option<Annex> {
+        // SAFETY: the statics end inside the mapping, or at its end.
+        let start = unsafe { self.mapping.start.add(self.statics_end) };
+        (self.mapping.len > self.statics_end)
+            .then_some(Annex { start, positions: self.statics_end })
+    }
+
+    pub fn position_of(&self, window: NonNull<u8>) -> usize {
+        window.addr().get() - self.mapping.start.addr().get()
     }
 
     #[inline]
@@ -147,7 +170,7 @@ impl Memory {
     pub fn reserve_statics(&self, len: usize) -> Result<usize> {
         let offset = self.next_static.fetch_add(len, Ordering::Relaxed);
         let reason = || format!("the device has no room for {len} bytes of static variables");
-        (offset + len <= self.mapping.len)
+        (offset + len <= self.statics_end)
             .then_some(offset)
             .ok_or_else(|| Error::unavailable(reason()))
     }
@@ -177,7 +200,7 @@ pub(super) fn map_arena(file: impl AsFd, arena: DeviceRange, access: ProtFlags) 
     Ok(())
 }
 
-/// The start of a file, shared with the other side.
+/// A part of a file, shared with the other side.
 pub(super) struct Mapping {
     pub start: NonNull<u8>,
     len: usize,
@@ -189,12 +212,13 @@ unsafe impl Send for Mapping {}
 unsafe impl Sync for Mapping {}
 
 impl Mapping {
-    pub fn anywhere(file: impl AsFd, len: usize) -> io::Result<Self> {
+    pub fn of(file: impl AsFd, offset: usize, len: usize) -> io::Result<Self> {
         let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the kernel chooses unused addresses, and the advice only concerns core dumps,
         // which would fill in every untouched page.
         let start = unsafe {
-            let start = mmap(std::ptr::null_mut(), len, access, MapFlags::SHARED, file, 0)?;
+            let start =
+                mmap(std::ptr::null_mut(), len, access, MapFlags::SHARED, file, offset as u64)?;
             madvise(start, len, Advice::LinuxDontDump)?;
             start
         };
@@ -204,7 +228,7 @@ impl Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        // SAFETY: this is the mapping that `anywhere` made, and windows do not outlive their device.
+        // SAFETY: this is the mapping that `of` made, and windows do not outlive their device.
         let _ = unsafe { munmap(self.start.as_ptr().cast(), self.len) };
     }
 }

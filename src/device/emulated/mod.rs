@@ -8,7 +8,9 @@
 //! | `statics`, `module` | host | The device's copies of static variables |
 //! | `spawn`, `process` | host | Starting the device, talking to it, and noticing its end |
 //! | `server`, `openmp`, `trap` | device | Running regions, and recording their faults |
+//! | `annex` | both | Shared memory, and questions to the host, for `--check` |
 
+mod annex;
 mod heap;
 mod mailbox;
 mod memory;
@@ -26,7 +28,9 @@ use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+pub(crate) use self::annex::{Annex, DeviceView, HostView, Judge, Query};
 use self::heap::EmulatedHeap;
+pub(crate) use self::memory::ALL_DEVICES;
 use self::memory::Memory;
 use self::pages::Barriers;
 use self::process::Process;
@@ -58,17 +62,20 @@ pub(crate) struct ProcessSettings {
     /// Says something that is no finding.
     pub note: fn(&str),
     pub awaits_debugger: bool,
+    /// Answers the questions of device code. With one, the device has an [`Annex`].
+    pub judge: Option<Judge>,
 }
 
 pub(crate) fn open(settings: Settings) -> Result<Backend> {
     let Settings { number, capacity, red_zone, visible_on_host, process } = settings;
-    let (memory, file) = Memory::create(number, capacity)?;
+    let has_annex = process.as_ref().is_some_and(|settings| settings.judge.is_some());
+    let (memory, file) = Memory::create(number, capacity, has_annex)?;
     if visible_on_host {
         memory.reveal(&file)?;
     }
     let memory = Arc::new(memory);
     let started = process.map(|settings| {
-        let process = Arc::new(Process::start(&memory, file, settings.folder.as_deref())?);
+        let process = Arc::new(Process::start(&memory, file, &settings)?);
         if settings.awaits_debugger {
             process.await_debugger(settings.note)?;
         }
@@ -88,6 +95,11 @@ pub(crate) struct Emulated {
 }
 
 impl Emulated {
+    pub fn view(&self) -> Option<HostView> {
+        let (memory, process) = (Arc::clone(&self.memory), Arc::clone(&self.process.as_ref()?.0));
+        Some(HostView { annex: memory.annex()?, memory, process })
+    }
+
     #[inline]
     fn bytes(&self, start: DeviceAddr, len: usize) -> Result<*mut u8> {
         let range = DeviceRange::new(start, len);

@@ -2,7 +2,6 @@
 
 use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::ExitStatus;
 use std::sync::atomic::{
     AtomicI32,
@@ -11,13 +10,13 @@ use std::sync::atomic::{
 use std::sync::{Arc, Condvar, Mutex, PoisonError, RwLock};
 use std::time::Duration;
 
-use super::lock;
-use super::mailbox::{Cause, Crash, LANES, Lane, Letter, Message, Protection, WORDS};
+use super::mailbox::{Cause, Crash, LANES, Lane, Letter, Message, Protection, Stack, WORDS};
 use super::memory::Memory;
 use super::module::Module;
 use super::signal::Turn;
 use super::spawn::Child;
 use super::trap::module_id;
+use super::{Judge, ProcessSettings, lock};
 use crate::address::{DeviceRange, HostAddr, HostRange};
 use crate::device::{Failure, Launch};
 use crate::error::{Error, ErrorKind, Fault, Result};
@@ -34,6 +33,7 @@ pub(super) struct Process {
     lane_returned: Condvar,
     /// The modules that the device has loaded, and what to add to their host addresses.
     shifts: RwLock<Vec<(HostRange, usize)>>,
+    judge: Option<Judge>,
 }
 
 struct Lanes {
@@ -44,14 +44,16 @@ struct Lanes {
 
 impl Process {
     /// Does not wait until the device is ready.
-    pub fn start(memory: &Arc<Memory>, file: OwnedFd, folder: Option<&Path>) -> Result<Self> {
+    pub fn start(memory: &Arc<Memory>, file: OwnedFd, settings: &ProcessSettings) -> Result<Self> {
+        let ProcessSettings { ref folder, judge, .. } = *settings;
         let mailbox = memory.mailbox();
         mailbox.number.store(memory.number, Relaxed);
         mailbox.arena_start.store(memory.arena.start().get(), Relaxed);
         mailbox.arena_len.store(memory.arena.len(), Relaxed);
+        mailbox.annex_offset.store(memory.annex().map_or(0, |annex| annex.positions), Relaxed);
         // A device whose warden is killed is killed too.
         let status = Arc::new(AtomicI32::new(libc::SIGKILL));
-        let child = Child::spawn(memory, file, folder, &status).map_err(|error| {
+        let child = Child::spawn(memory, file, folder.as_deref(), &status).map_err(|error| {
             Error::unavailable(format!("cannot start the emulated device's process: {error}"))
         })?;
         Ok(Self {
@@ -62,6 +64,7 @@ impl Process {
             lanes: Mutex::new(Lanes { idle: Vec::new(), opened: 1, waiters: 0 }),
             lane_returned: Condvar::new(),
             shifts: RwLock::default(),
+            judge,
         })
     }
 
@@ -102,13 +105,44 @@ impl Process {
         // SAFETY: the lane is ours until it is given back.
         let replied =
             unsafe { exchange(self.lane(number), message, bytemuck::cast_slice(launch.arguments)) };
-        let outcome = replied.map(drop).ok_or_else(|| self.failure());
+        let replied = match (replied, self.judge) {
+            // SAFETY: as above, and the turn is ours.
+            (Some(_), Some(judge)) => unsafe { self.answer(self.lane(number), judge) },
+            (replied, _) => replied.map(drop),
+        };
+        let outcome = replied.ok_or_else(|| self.failure());
         let mut lanes = lock(&self.lanes);
         lanes.idle.push(number);
         if lanes.waiters > 0 {
             self.lane_returned.notify_one();
         }
         outcome
+    }
+
+    /// Answers a region's questions until it has ended. `None` if the device has stopped.
+    ///
+    /// # Safety
+    /// The lane is this thread's, and it is the host's turn.
+    unsafe fn answer(&self, lane: &Lane, judge: Judge) -> Option<()> {
+        // SAFETY: the caller has the turn, and each round ends by getting it back.
+        unsafe {
+            while let Message::Question = lane.message() {
+                let question = self.memory.mailbox().question();
+                let is_settled =
+                    judge(self.memory.number, question.query, on_host(&question.stack));
+                lane.set_message(Message::Done(is_settled.into()));
+                hand_over(lane)?;
+            }
+        }
+        Some(())
+    }
+
+    /// The host's address of `address`, if that lies in a module that [`Self::shift_of`] has met.
+    pub fn unshift(&self, address: usize) -> Option<HostAddr> {
+        let shifts = self.shifts.read().unwrap_or_else(PoisonError::into_inner);
+        shifts.iter().find_map(|&(extent, shift)| {
+            Some(HostAddr::new(address.wrapping_sub(shift))).filter(|&host| extent.contains(host))
+        })
     }
 
     #[inline]
@@ -229,20 +263,30 @@ unsafe fn exchange<'a>(lane: &'a Lane, message: Message, bytes: &[u8]) -> Option
     }
     // SAFETY: it is the host's turn.
     unsafe { lane.letter() }.write(message, bytes);
+    // SAFETY: it is the host's turn again.
+    hand_over(lane).map(|()| &*unsafe { lane.letter() })
+}
+
+/// Gives the device the turn, and waits to get it back. `None` if the device has stopped.
+#[inline]
+fn hand_over(lane: &Lane) -> Option<()> {
     if lane.signal.pass_to(Turn::Device) == Turn::Nobody {
         lane.signal.pass_to(Turn::Nobody);
     }
-    // SAFETY: as above.
-    (lane.signal.wait_while(Turn::Device) == Turn::Host).then(|| &*unsafe { lane.letter() })
+    (lane.signal.wait_while(Turn::Device) == Turn::Host).then_some(())
 }
 
-fn explain(crash: &Crash) -> Failure {
+fn on_host(stack: &Stack) -> Vec<usize> {
     let modules = loader::collect(|module| (module_id(module), module.bias));
-    let on_host = crash.frames[..crash.depth].iter().map(|frame| {
+    let addresses = stack.frames[..stack.depth].iter().map(|frame| {
         let module = modules.iter().find(|(id, _)| *id == frame.module);
         module.map_or(0, |(_, bias)| bias.wrapping_add(frame.offset))
     });
-    let fault = Fault { frames: on_host.collect(), access: crash.access, ..Fault::default() };
+    addresses.collect()
+}
+
+fn explain(crash: &Crash) -> Failure {
+    let fault = Fault { frames: on_host(&crash.stack), access: crash.access, ..Fault::default() };
     let reason = match crash.cause {
         Cause::BadAddress(address) => return Failure::BadAddress { address, fault },
         Cause::PoisonedPointer => return Failure::PoisonedPointer { fault },

@@ -15,7 +15,7 @@ use super::memory::{ARENA_OFFSET, Mapping, map_arena};
 use super::openmp::Initial;
 use super::signal::Turn;
 use super::spawn::{DEVICE_NAME, MEMORY_FD, STDERR_FD, STDOUT_FD};
-use super::trap;
+use super::{DeviceView, trap};
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::arch::PAGE;
 use crate::event::Geometry;
@@ -63,15 +63,15 @@ fn prepare() -> io::Result<&'static Mailbox> {
     direct_output([STDOUT_FD, STDERR_FD]);
     close_inherited()?;
     let _ = rustix::thread::set_name(DEVICE_NAME);
-    let mapping = Box::leak(Box::new(Mapping::anywhere(MEMORY, ARENA_OFFSET)?));
+    let mapping = Box::leak(Box::new(Mapping::of(MEMORY, 0, ARENA_OFFSET)?));
     // SAFETY: the file starts with the mailbox, and the mapping is never dropped.
     let mailbox: &Mailbox = MAILBOX.get_or_init(|| unsafe { mapping.start.cast().as_ref() });
     let start = DeviceAddr::new(mailbox.arena_start.load(Relaxed));
-    map_arena(
-        MEMORY,
-        DeviceRange::new(start, mailbox.arena_len.load(Relaxed)),
-        ProtFlags::empty(),
-    )?;
+    let arena = DeviceRange::new(start, mailbox.arena_len.load(Relaxed));
+    map_arena(MEMORY, arena, ProtFlags::empty())?;
+    if let offset @ 1.. = mailbox.annex_offset.load(Relaxed) {
+        DeviceView::install(MEMORY, offset, arena)?;
+    }
     // SAFETY: this concerns only who may attach a debugger, which stays this user alone.
     unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
     trap::install();
@@ -108,8 +108,13 @@ fn serve(lane: &'static Lane) {
         // SAFETY: it is the device's turn, and this thread alone serves the lane.
         let letter = unsafe { lane.letter() };
         if let Message::Launch { entry, geometry } = letter.message {
+            let words = letter.words();
             // SAFETY: the host has translated the address of a region's function.
-            unsafe { launch(entry, letter.words(), geometry, &mut openmp) };
+            let mut region = || unsafe { launch(entry, words, geometry, &mut openmp) };
+            match DeviceView::get() {
+                Some(view) => view.lend(lane, region),
+                None => region(),
+            }
             continue;
         }
         // SAFETY: the host asks only for what is its own to change.
@@ -118,7 +123,11 @@ fn serve(lane: &'static Lane) {
             Err(error) => letter.write(Message::Refused, error.to_string().as_bytes()),
         }
     }
-    // Another thread has crashed, and the host must go on hearing so.
+    give_up(lane)
+}
+
+/// Another thread has crashed, and the host must go on hearing so.
+pub(super) fn give_up(lane: &Lane) -> ! {
     lane.signal.pass_to(Turn::Nobody);
     loop {
         std::thread::park();
@@ -224,6 +233,7 @@ unsafe fn share(pages: DeviceRange, initialized: usize, offset: usize) -> io::Re
     let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
     // SAFETY: the new pages have the contents of the old.
     unsafe { mmap(start.cast(), pages.len(), access, flags, MEMORY, offset as u64) }?;
+    DeviceView::get().inspect(|view| view.add_twins(pages, offset));
     Ok(())
 }
 

@@ -108,6 +108,7 @@ impl Statics {
             return Ok(Some(Home::Twin(twin)));
         }
         if !std::mem::replace(&mut self.has_noted, true) {
+            self.memory.has_unlisted.store(true, std::sync::atomic::Ordering::Relaxed);
             (self.note)(UNLISTED);
         }
         Ok(Some(Home::MaybeDeclared(twin)))

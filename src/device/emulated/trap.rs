@@ -5,7 +5,7 @@ use std::ffi::{c_int, c_void};
 
 use twox_hash::XxHash3_64;
 
-use super::mailbox::{Cause, CodeAddress, Crash, Lane, MOST_FRAMES};
+use super::mailbox::{Cause, CodeAddress, Crash, Lane, MOST_FRAMES, Stack};
 use super::server::mailbox;
 use super::signal::Turn;
 use crate::address::HostAddr;
@@ -47,6 +47,10 @@ pub(super) fn adopt_thread(lane: &'static Lane) {
     // SAFETY: the memory is never freed.
     unsafe { libc::sigaltstack(&raw const stack, std::ptr::null_mut()) };
     SERVING.set(Some((lane, (&raw const stack).addr())));
+}
+
+pub(super) fn served_lane() -> Option<&'static Lane> {
+    SERVING.get().map(|(lane, _)| lane)
 }
 
 /// Names a module in the same way in both processes.
@@ -102,22 +106,25 @@ unsafe fn describe(signal: c_int, info: &libc::siginfo_t, mut thread: Interrupte
         unsafe { thread.undo_call() };
     }
 
-    let mut stack = [std::ptr::null_mut(); MOST_FRAMES];
+    Crash { cause, access, stack: stack_from(thread.instruction()) }
+}
+
+/// This thread's stack, from the frame that is at `innermost`.
+pub(super) fn stack_from(innermost: usize) -> Stack {
+    let mut found = [std::ptr::null_mut(); MOST_FRAMES];
     // SAFETY: the array has this many entries.
-    let found = unsafe { libc::backtrace(stack.as_mut_ptr(), MOST_FRAMES as c_int) } as usize;
-    let stack = stack[..found].iter().map(|address| address.addr());
-    let callers = stack.skip_while(|&address| address != thread.instruction()).skip(1);
-    let mut crash = Crash { cause, access, depth: 0, frames: [CodeAddress::default(); _] };
-    for (frame, address) in
-        crash.frames.iter_mut().zip([thread.instruction()].into_iter().chain(callers))
-    {
+    let depth = unsafe { libc::backtrace(found.as_mut_ptr(), MOST_FRAMES as c_int) } as usize;
+    let found = found[..depth].iter().map(|address| address.addr());
+    let callers = found.skip_while(|&address| address != innermost).skip(1);
+    let mut stack = Stack { depth: 0, frames: [CodeAddress::default(); _] };
+    for (frame, address) in stack.frames.iter_mut().zip([innermost].into_iter().chain(callers)) {
         let place = |module: &Loaded<'_>| {
             let offset = address.wrapping_sub(module.bias);
             let is_here = module.extent().contains(HostAddr::new(address));
             is_here.then(|| CodeAddress { module: module_id(module), offset })
         };
         *frame = loader::find_map(place).unwrap_or_default();
-        crash.depth += 1;
+        stack.depth += 1;
     }
-    crash
+    stack
 }
