@@ -1,5 +1,8 @@
 //! What depends on the processor, which is x86-64.
 
+#[cfg(feature = "capi")]
+use std::sync::atomic::Ordering;
+
 use crate::error::Access;
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
@@ -121,5 +124,46 @@ macro_rules! trampoline {
     };
 }
 
+/// The body of a naked function that goes on to `$target`, with its return address as a further
+/// argument: the third, or the one in `$register`.
 #[cfg(feature = "capi")]
-pub(crate) use trampoline;
+macro_rules! with_return_address {
+    ($target:path) => {
+        $crate::arch::with_return_address!($target, "rdx")
+    };
+    ($target:path, $register:literal) => {
+        std::arch::naked_asm!(concat!("mov ", $register, ", [rsp]"), "jmp {}", sym $target)
+    };
+}
+
+#[cfg(feature = "capi")]
+pub(crate) use {trampoline, with_return_address};
+
+/// The part of an atomic integer that the standard library does not yet have in this size.
+#[cfg(feature = "capi")]
+#[repr(transparent)]
+pub(crate) struct AtomicU128(std::cell::UnsafeCell<u128>);
+
+#[cfg(feature = "capi")]
+impl AtomicU128 {
+    pub fn compare_exchange(
+        &self,
+        old: u128,
+        new: u128,
+        success: Ordering,
+        failure: Ordering,
+    ) -> Result<u128, u128> {
+        #[target_feature(enable = "cmpxchg16b")]
+        unsafe fn exchange(place: *mut u128, old: u128, new: u128, orders: [Ordering; 2]) -> u128 {
+            // SAFETY: the caller's place is valid and aligned.
+            unsafe { std::arch::x86_64::cmpxchg16b(place, old, new, orders[0], orders[1]) }
+        }
+        // SAFETY: the place is ours, and only the very first x86-64 processors lack the instruction.
+        let found = unsafe { exchange(self.0.get(), old, new, [success, failure]) };
+        if found == old { Ok(found) } else { Err(found) }
+    }
+
+    pub fn load(&self, order: Ordering) -> u128 {
+        self.compare_exchange(0, 0, order, order).unwrap_or_else(|found| found)
+    }
+}

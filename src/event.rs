@@ -1,7 +1,7 @@
 //! The one stream of events that logs, profiles, traces and checks all read.
 
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
-use crate::construct::{Construct, QueueId, Site};
+use crate::construct::{Construct, QueueId};
 use crate::error::Error;
 use crate::snapshot::BlockInfo;
 
@@ -60,6 +60,8 @@ pub(crate) enum EventKind<'a> {
     Unmapped(BlockInfo),
     /// Device memory was taken: for a block, for a region's private data, or by the user.
     Allocated(DeviceRange),
+    /// Device memory that was allocated without a copy is about to be filled with poison.
+    Poisoned(DeviceRange),
     Freed(DeviceRange),
     /// A copy between the two memories, when it runs.
     Transfer(Phase, Transfer<'a>),
@@ -77,7 +79,7 @@ pub(crate) enum EventKind<'a> {
     },
     /// A clause took a reference to a block that was there already.
     Retained(BlockInfo),
-    /// The runtime gave a device pointer a value, for an attach, a detach or a descriptor.
+    /// The runtime is about to give a device pointer a value, for an attach, a detach or a descriptor.
     PointerStored {
         slot: HostAddr,
         device_slot: DeviceAddr,
@@ -116,7 +118,6 @@ pub(crate) struct Region<'a> {
     /// The memory that its clauses name. It can reach more: statics, and attached targets.
     pub uses: &'a [DeviceRange],
     pub geometry: Geometry,
-    pub launched_at: Site,
 }
 
 /// The shape of a launch. `None` leaves the choice to the device.

@@ -61,6 +61,7 @@ mod runtime;
 
 mod offload;
 
+mod check;
 mod profile;
 mod report;
 mod source;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use super::{acc_prof, findings, host_fault, lifecycle, watch};
+use super::{acc_prof, check, findings, host_fault, lifecycle, watch};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::device::emulated::{self, MOST_DEVICES};
@@ -119,6 +119,7 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
     let backend = acc_prof::instrument(backend(number)?);
     let context = Box::leak(Box::new(Context::new(number, backend, settings)));
     observers.into_iter().for_each(|observer| context.add_observer(observer));
+    check::connect(context)?;
     host_fault::install();
     CONTEXTS[number].store(context, Ordering::Release);
     OPEN_BELOW.fetch_max(number + 1, Ordering::Relaxed);
@@ -130,17 +131,18 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
 fn backend(number: usize) -> Result<Backend> {
     super::cuda::check_requirements()?;
     let options = lifecycle::options();
+    let judge = check::judge();
     match options.device {
         DeviceKind::Emulated => emulated::open(emulated::Settings {
             number,
             capacity: options.memory,
-            red_zone: 0,
+            red_zone: judge.map_or(0, |_| crate::check::RED_ZONE),
             visible_on_host: options.levels.of(Code::DevicePointerOnHost) == Level::Allow,
             process: Some(emulated::ProcessSettings {
                 folder: lifecycle::first_folder(),
                 note: findings::note,
                 awaits_debugger: options.wait_for_debugger,
-                judge: None,
+                judge,
             }),
         }),
         DeviceKind::Cuda => cuda::open(number, options.memory, super::cuda::images())

@@ -81,9 +81,14 @@ impl Call {
     }
 
     #[inline]
-    pub fn site(self) -> Site {
+    pub fn return_address(self) -> usize {
         // SAFETY: the frame is live.
-        let return_address = unsafe { CallFrame::return_address(self.frame) };
+        unsafe { CallFrame::return_address(self.frame) }
+    }
+
+    #[inline]
+    pub fn site(self) -> Site {
+        let return_address = self.return_address();
         if lifecycle::records_stacks() {
             crate::source::capture_site(return_address)
         } else {

@@ -165,6 +165,9 @@ fn exit_with(status: c_int, tables: fn() -> Vec<Table<'static>>) -> ! {
 
 fn close(tables: fn() -> Vec<Table<'static>>) -> Verdict {
     stdio::flush_stdout();
+    if super::check::is_on() {
+        recorders().note_checked_accesses();
+    }
     recorders().finish(tables, reporter());
     devices::open_contexts().for_each(|context| context.device().stop());
     reporter().finish()

@@ -4,8 +4,8 @@ use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
-use super::devices;
 use super::export::Call;
+use super::{check, devices};
 use crate::address::{HostAddr, HostRange};
 
 /// The definition that ours hides: the C library's, or that of another allocator.
@@ -62,6 +62,7 @@ unsafe fn allocation(start: HostAddr) -> Option<HostRange> {
 
 #[inline]
 fn note_freed(range: HostRange, call: Call) {
+    check::host_freed(range);
     devices::open_contexts().for_each(|context| context.host_freed(range, || call.site()));
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, OnceLock};
 
-use super::{acc_prof, devices, findings, hooks, watch};
+use super::{acc_prof, check, devices, findings, hooks, watch};
 use crate::code::Code;
 use crate::construct::{Construct, ConstructKind, Site};
 use crate::device::emulated;
@@ -32,7 +32,7 @@ extern "C" fn construct() {
 /// Runs from our constructor, or from an offload call in a constructor that comes before ours.
 pub(super) fn start() {
     hooks::prepare();
-    emulated::serve_if_device();
+    emulated::serve_if_device(check::adopt);
     if emulated::device_number().is_some() {
         return;
     }
@@ -67,6 +67,7 @@ pub(super) fn first_folder() -> Option<PathBuf> {
 
 extern "C" fn forked() {
     devices::disown();
+    check::forked();
     watch::forked();
 }
 
@@ -88,6 +89,7 @@ extern "C" fn finish(status: c_int, _: *mut c_void) {
             }
         }
         acc_prof::finish(&construct);
+        check::finish();
         watch::finish();
         findings::finish(status);
     });

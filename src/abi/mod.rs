@@ -10,6 +10,7 @@ mod export;
 
 mod acc_prof;
 mod allocator;
+mod check;
 mod constructs;
 mod cuda;
 mod devices;

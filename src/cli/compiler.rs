@@ -4,7 +4,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::cache::Cache;
 use super::language::{Language, Text};
 use super::{Failure, instrument};
 use crate::Error;
@@ -65,7 +64,7 @@ pub(super) fn command(
         _ => command.arg("-foffload=disable"),
     };
     if flavour == Flavour::Checked {
-        command.args(instrument::flags(&Cache::open(library)?)?);
+        command.args(instrument::flags(library, line.is_fortran())?);
     }
     command.args(line.flags);
     Ok(command)

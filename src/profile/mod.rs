@@ -79,6 +79,10 @@ impl Recorders {
         self.catch_up(tables, reporter, Ending::Error);
     }
 
+    pub fn note_checked_accesses(&self) {
+        self.summary.iter().for_each(|summary| summary.note_checked_accesses());
+    }
+
     /// Writes everything out. `tables` is called only if the page needs it.
     pub fn finish<'a>(&self, tables: impl FnOnce() -> Vec<Table<'a>>, reporter: &Reporter) {
         if self.process != std::process::id() {

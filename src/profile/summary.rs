@@ -1,8 +1,8 @@
 //! `--summary`: the evidence that a run without findings was in fact checked.
 
 use std::fmt;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::units::{count, size};
 use crate::code::{Class, Code};
@@ -14,6 +14,7 @@ pub(super) struct Summary {
     regions: AtomicU64,
     uploads: Traffic,
     downloads: Traffic,
+    checked_accesses: AtomicBool,
 }
 
 #[derive(Default)]
@@ -24,8 +25,12 @@ struct Traffic {
 
 impl Summary {
     pub fn new(options: &Options) -> Self {
-        let (regions, uploads, downloads) = Default::default();
-        Self { options: options.clone(), regions, uploads, downloads }
+        let (regions, uploads, downloads, checked_accesses) = Default::default();
+        Self { options: options.clone(), regions, uploads, downloads, checked_accesses }
+    }
+
+    pub fn note_checked_accesses(&self) {
+        self.checked_accesses.store(true, Relaxed);
     }
 
     /// The codes that the user turned off.
@@ -56,7 +61,7 @@ impl Observer for Summary {
 
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { options, regions, uploads, downloads } = self;
+        let Self { options, regions, uploads, downloads, checked_accesses } = self;
         let regions = count(regions.load(Relaxed), "region");
         let device = match options.device {
             DeviceKind::Emulated => "the emulated device",
@@ -67,7 +72,7 @@ impl fmt::Display for Summary {
             "offmap: {regions} ran on {device}, with {uploads} to it and {downloads} from it"
         )?;
         f.write_str(match options.device {
-            DeviceKind::Emulated if options.check => {
+            DeviceKind::Emulated if checked_accesses.load(Relaxed) => {
                 "offmap: checked mappings, pointers, queues, and every load and store"
             }
             DeviceKind::Emulated => {

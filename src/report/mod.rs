@@ -16,7 +16,7 @@ mod spot;
 mod subject;
 mod suppressions;
 
-pub(crate) use diagnosis::explain;
+pub(crate) use diagnosis::accesses;
 pub(crate) use dialect::{Dialect, Verb};
 pub(crate) use finding::{Finding, Label, Severity};
 pub(crate) use fix::{Edit, Fix};

@@ -74,7 +74,7 @@ struct Hazard {
     on_host: bool,
 }
 
-pub(super) fn missing_wait(queued: &Construct, range: HostRange, at_exit: bool) -> ErrorKind {
+pub(crate) fn missing_wait(queued: &Construct, range: HostRange, at_exit: bool) -> ErrorKind {
     let queue = queued.queue.filter(|&queue| queue != QueueId::DEFAULT).map(|queue| queue.0);
     ErrorKind::MissingWait { range, queued_at: queued.site, queue, at_exit }
 }

@@ -44,6 +44,7 @@ use crate::mapping::{Plan, Table};
 use crate::policy::PointerUpdate;
 
 pub(crate) use self::diagnose::NULL_PAGES;
+pub(crate) use self::hazard::missing_wait;
 pub(crate) use self::region::Body;
 
 pub(crate) struct Settings {

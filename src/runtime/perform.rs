@@ -60,7 +60,10 @@ impl Context {
     #[inline]
     pub(super) fn perform(&self, step: Step, construct: &Construct) -> Result<()> {
         match step {
-            Step::Poison(range) => self.device.poison(range),
+            Step::Poison(range) => {
+                self.emit(construct, || EventKind::Poisoned(range));
+                self.device.poison(range);
+            }
             Step::Upload { host, device } => self.upload(construct, host, device)?,
             Step::Download { host, device } => self.download(construct, host, device)?,
             Step::Store { slot, at, value } => self.store(construct, slot, at, value.get())?,
@@ -138,9 +141,8 @@ impl Context {
         at: DeviceAddr,
         value: usize,
     ) -> Result<()> {
-        self.device.upload(&value.to_ne_bytes(), at, self.stream(construct.queue))?;
         self.emit(construct, || EventKind::PointerStored { slot, device_slot: at });
-        Ok(())
+        self.device.upload(&value.to_ne_bytes(), at, self.stream(construct.queue))
     }
 
     /// The device copy of a pointer. `None` if the device cannot be read.

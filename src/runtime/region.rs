@@ -215,9 +215,7 @@ impl Context {
         let uses: Vec<_> = touches.iter().map(|touch| touch.device).collect();
         if let Body::Function { entry, geometry } = body {
             let launch = Launch { entry, arguments: &scope.words, geometry };
-            self.emit(construct, || {
-                EventKind::LaunchQueued(self.describe(&launch, &uses, construct))
-            });
+            self.emit(construct, || EventKind::LaunchQueued(self.describe(&launch, &uses)));
         }
         job.touches.extend(touches);
         job.roams = state.has_statics || state.table.holds_pointers(&scope);
@@ -260,23 +258,18 @@ impl Context {
         uses: &[DeviceRange],
         construct: &Construct,
     ) -> Result<(), Failure> {
-        let event = |phase| EventKind::Launch(phase, self.describe(launch, uses, construct));
+        let event = |phase| EventKind::Launch(phase, self.describe(launch, uses));
         self.bracket(construct, event, || self.device.launch(launch, self.stream(construct.queue)))
     }
 
-    fn describe<'a>(
-        &self,
-        launch: &Launch<'_>,
-        uses: &'a [DeviceRange],
-        construct: &Construct,
-    ) -> Region<'a> {
+    fn describe<'a>(&self, launch: &Launch<'_>, uses: &'a [DeviceRange]) -> Region<'a> {
         let (entry, geometry) = (Some(launch.entry), self.device.geometry(launch));
-        Region { entry, uses, geometry, launched_at: construct.site }
+        Region { entry, uses, geometry }
     }
 
     fn call<T>(&self, construct: &Construct, uses: &[DeviceRange], body: impl FnOnce() -> T) -> T {
         let geometry = Geometry::Serial;
-        let region = Region { entry: None, uses, geometry, launched_at: construct.site };
+        let region = Region { entry: None, uses, geometry };
         self.bracket(construct, |phase| EventKind::Launch(phase, region), body)
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use super::directive::Directive;
 use super::module::{Module, demangle};
 use super::text::Language;
+use crate::address::{HostAddr, HostRange};
 use crate::construct::{Place, Site};
 
 /// gfortran's symbol for the main program.
@@ -148,6 +149,12 @@ pub(crate) fn frames_of(return_addresses: &[usize]) -> Vec<Frame> {
 /// The name in the symbol table of the function at `address`.
 pub(crate) fn symbol_at(address: usize) -> Option<String> {
     Some(Module::containing(address)?.symbol(address)?.name)
+}
+
+/// The memory of the static variable that holds `address`.
+pub(crate) fn variable_at(address: HostAddr) -> Option<HostRange> {
+    let extent = Module::containing(address.get())?.symbol(address.get())?.extent;
+    Some(HostRange::new(HostAddr::new(extent.start), extent.len()))
 }
 
 fn frames_at(instruction: usize) -> Vec<Frame> {

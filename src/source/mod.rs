@@ -16,8 +16,9 @@ mod text;
 pub(crate) use directive::{Directive, Item};
 pub(crate) use frame::{
     Frame, Line, frames_of, frames_of_site, frames_with_callers, locate, shown_path, symbol_at,
+    variable_at,
 };
 pub(crate) use memory::Memory;
 pub(crate) use names::{Holder, Name, Query, Scope, is_local};
-pub(crate) use stack::{call_stack, capture_site, frame_holding, is_on_stack};
+pub(crate) use stack::{call_stack, capture_site, is_on_stack};
 pub(crate) use text::{Language, SourceFile, find_mention};

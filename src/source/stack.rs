@@ -123,15 +123,6 @@ pub(crate) fn is_on_stack(address: HostAddr) -> bool {
         .is_some_and(|(low, high)| (low..high).contains(&address.get()))
 }
 
-/// Tells the live call whose frame holds `address` from most others that have used that memory.
-pub(crate) fn frame_holding(address: HostAddr) -> Option<[usize; 2]> {
-    let live = activations();
-    live.array_windows().find_map(|[call, caller]| {
-        let frame = call.stack_pointer()?..caller.stack_pointer()?;
-        frame.contains(&address.get()).then_some([frame.end, caller.return_address])
-    })
-}
-
 fn intern(stack: CallStack) -> &'static CallStack {
     static STACKS: LazyLock<Mutex<HashSet<&'static CallStack>>> = LazyLock::new(Mutex::default);
     let mut stacks = STACKS.lock().unwrap_or_else(PoisonError::into_inner);

@@ -84,6 +84,28 @@ impl SourceFile {
         })
     }
 
+    /// The first line of the outermost loop around line `number` that offloads nothing before it, as
+    /// far as indentation tells. Without one, it is that line.
+    pub fn outermost_host_loop(&'static self, number: u32) -> u32 {
+        let indentation = |n| self.line(n).map_or(0, |line| line.len() - line.trim_start().len());
+        let (mut found, mut depth) = (number, indentation(number));
+        for above in (1..number).rev() {
+            let code = self.code(above).unwrap_or_default().to_ascii_lowercase();
+            if depth == 0 || Directive::in_file(self, above).is_some() {
+                break;
+            }
+            if code.starts_with(is_word_character) && indentation(above) < depth {
+                match code.split(|c| !is_word_character(c)).next() {
+                    Some("for" | "do" | "while") => found = above,
+                    Some("if") => {}
+                    _ => break,
+                }
+                depth = indentation(above);
+            }
+        }
+        found
+    }
+
     /// How many elements of `path` the last of `lines` needs, if its subscript there is the
     /// counter of a C loop, among `lines`, whose bound is a constant or a variable.
     pub fn loop_extent(&self, lines: RangeInclusive<u32>, path: &str) -> Option<String> {

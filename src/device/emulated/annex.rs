@@ -1,47 +1,41 @@
 //! What a checker of loads and stores needs of the device: memory of its own that both sides share,
 //! and a way for device code to stop and ask the host.
-//!
-//! Both sides name a byte of device memory by its *position*, which is its offset in the file.
 
 use std::io;
 use std::os::fd::AsFd;
 use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use hashbrown::HashMap;
 
 use super::mailbox::{Lane, Message, Question};
-use super::memory::{ARENA_OFFSET, Mapping, Memory};
+use super::memory::{Mapping, Memory};
 use super::process::Process;
 use super::signal::Turn;
 use super::{lock, server, trap};
 use crate::address::{DeviceAddr, DeviceRange, HostAddr};
 use crate::error::Access;
 
-/// Twins in modules beyond this many go unchecked.
-const MOST_SEGMENTS: usize = 64;
 /// How often one instruction may ask in one launch, since each question takes microseconds.
-const MOST_QUESTIONS: u32 = 256;
+const MOST_QUESTIONS: u32 = 4096;
 
 /// An access of device code that the host is to judge.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Query {
     pub range: DeviceRange,
     pub access: Access,
-    /// Whether the bytes are only moved.
-    pub is_copy: bool,
 }
 
 /// Runs on the thread that launched the region, with the return addresses of device code as host
 /// addresses. It returns whether that instruction should stop asking.
 pub(crate) type Judge = fn(device: usize, Query, Vec<usize>) -> bool;
 
-/// Zeroed memory at the end of the file, half as long as the rest. It is never unmapped.
+/// Zeroed pages at the end of the file, half as long as the rest. They are never unmapped.
 #[derive(Clone, Copy)]
 pub(crate) struct Annex {
     pub start: NonNull<u8>,
-    /// Every position is less than this.
-    pub positions: usize,
+    pub len: usize,
 }
 
 // SAFETY: it is only an address, of memory that belongs to no thread.
@@ -57,32 +51,32 @@ pub(crate) struct HostView {
 }
 
 impl HostView {
-    /// The position of `range`, and where the host can read it.
-    pub fn locate(&self, range: DeviceRange) -> Option<(usize, NonNull<u8>)> {
-        self.memory.window(range).map(|window| (self.memory.position_of(window), window))
+    pub fn window(&self, range: DeviceRange) -> Option<NonNull<u8>> {
+        self.memory.window(range)
+    }
+
+    pub fn owns(&self, address: DeviceAddr) -> bool {
+        self.memory.owns(address)
     }
 
     pub fn is_twin(&self, address: DeviceAddr) -> bool {
-        !self.memory.arena.contains(address)
+        !super::ALL_DEVICES.contains(address)
     }
 
     /// Whether a static variable that is not mapped may be declared for the device all the same.
     pub fn has_unlisted_statics(&self) -> bool {
-        self.memory.has_unlisted.load(std::sync::atomic::Ordering::Relaxed)
+        self.memory.has_unlisted.load(Relaxed)
     }
 
-    /// The host's address of some code of the device's.
-    pub fn code_on_host(&self, address: usize) -> Option<HostAddr> {
+    /// The host's address of a function or a static variable of the device's.
+    pub fn on_host(&self, address: usize) -> Option<HostAddr> {
         self.process.unshift(address)
     }
 }
 
-/// The device's way to the annex.
+/// The device's way to the host.
+#[derive(Default)]
 pub(crate) struct DeviceView {
-    pub annex: Annex,
-    arena: DeviceRange,
-    /// Pages of twins, and their positions.
-    segments: [OnceLock<(DeviceRange, usize)>; MOST_SEGMENTS],
     /// Held for the whole of a question.
     asking: Mutex<Asking>,
 }
@@ -98,36 +92,16 @@ static VIEW: OnceLock<DeviceView> = OnceLock::new();
 
 impl DeviceView {
     /// `None` on the host, and on a device that has no annex.
-    #[inline(always)]
+    #[inline]
     pub fn get() -> Option<&'static Self> {
         VIEW.get()
     }
 
-    pub(super) fn install(file: impl AsFd, positions: usize, arena: DeviceRange) -> io::Result<()> {
-        let mapping = Box::leak(Box::new(Mapping::of(file, positions, positions / 2)?));
-        let annex = Annex { start: mapping.start, positions };
-        let segments = [const { OnceLock::new() }; _];
-        VIEW.get_or_init(|| Self { annex, arena, segments, asking: Mutex::default() });
-        Ok(())
-    }
-
-    pub(super) fn add_twins(&self, pages: DeviceRange, position: usize) {
-        self.segments.iter().find(|segment| segment.set((pages, position)).is_ok());
-    }
-
-    #[inline(always)]
-    pub fn position(&self, address: DeviceAddr) -> Option<usize> {
-        if !self.is_twin(address) {
-            return Some(ARENA_OFFSET + address.offset_from(self.arena.start()));
-        }
-        let mut segments = self.segments.iter().map_while(OnceLock::get);
-        let (pages, position) = segments.find(|(pages, _)| pages.contains(address))?;
-        Some(position + address.offset_from(pages.start()))
-    }
-
-    #[inline(always)]
-    pub fn is_twin(&self, address: DeviceAddr) -> bool {
-        !self.arena.contains(address)
+    pub(super) fn install(file: impl AsFd, offset: usize) -> io::Result<Annex> {
+        let len = offset / 2;
+        let mapping = Box::leak(Box::new(Mapping::of(file, offset, len)?));
+        VIEW.get_or_init(Self::default);
+        Ok(Annex { start: mapping.start, len })
     }
 
     /// Runs a region, whose threads may borrow `lane` meanwhile.
@@ -139,17 +113,19 @@ impl DeviceView {
         asking.counts.clear();
     }
 
-    /// Returns once the host has judged the access, which the call that returns to `resume` makes.
-    #[cold]
-    pub fn ask(&self, query: Query, resume: usize) {
+    /// Has the host judge the access of the call that returns to `resume`. Returns whether that
+    /// instruction is to ask no more.
+    pub fn ask(&self, query: Query, resume: usize) -> bool {
         let mut asking = lock(&self.asking);
         // Nothing says which region one of libgomp's threads works for.
         let lane = trap::served_lane().or(asking.running.last().copied());
         let is_lent = |lane: &&Lane| asking.running.iter().any(|&it| std::ptr::eq(it, *lane));
-        let (Some(lane), Some(mailbox)) = (lane.filter(is_lent), server::mailbox()) else { return };
+        let Some((lane, mailbox)) = lane.filter(is_lent).zip(server::mailbox()) else {
+            return true;
+        };
         let count = asking.counts.entry(resume).or_default();
         if *count >= MOST_QUESTIONS {
-            return;
+            return true;
         }
         crate::stdio::flush_stdout();
         // SAFETY: the lock keeps other threads from the question and from the lane's message, which
@@ -165,5 +141,6 @@ impl DeviceView {
             matches!(lane.message(), Message::Done(1))
         };
         *count = if is_settled { MOST_QUESTIONS } else { *count + 1 };
+        is_settled
     }
 }

@@ -43,7 +43,7 @@ pub(super) struct Memory {
     /// The offset of the first byte that no module's statics have yet.
     next_static: AtomicUsize,
     /// Where the statics end, and any annex starts.
-    statics_end: usize,
+    pub statics_end: usize,
     pub has_unlisted: AtomicBool,
     has_twins: AtomicBool,
     twins: RwLock<Vec<Twins>>,
@@ -120,11 +120,7 @@ impl Memory {
         // SAFETY: the statics end inside the mapping, or at its end.
         let start = unsafe { self.mapping.start.add(self.statics_end) };
         (self.mapping.len > self.statics_end)
-            .then_some(Annex { start, positions: self.statics_end })
-    }
-
-    pub fn position_of(&self, window: NonNull<u8>) -> usize {
-        window.addr().get() - self.mapping.start.addr().get()
+            .then_some(Annex { start, len: self.mapping.len - self.statics_end })
     }
 
     #[inline]

@@ -50,7 +50,7 @@ impl Process {
         mailbox.number.store(memory.number, Relaxed);
         mailbox.arena_start.store(memory.arena.start().get(), Relaxed);
         mailbox.arena_len.store(memory.arena.len(), Relaxed);
-        mailbox.annex_offset.store(memory.annex().map_or(0, |annex| annex.positions), Relaxed);
+        mailbox.annex_offset.store(memory.annex().map_or(0, |_| memory.statics_end), Relaxed);
         // A device whose warden is killed is killed too.
         let status = Arc::new(AtomicI32::new(libc::SIGKILL));
         let child = Child::spawn(memory, file, folder.as_deref(), &status).map_err(|error| {

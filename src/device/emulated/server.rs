@@ -15,7 +15,7 @@ use super::memory::{ARENA_OFFSET, Mapping, map_arena};
 use super::openmp::Initial;
 use super::signal::Turn;
 use super::spawn::{DEVICE_NAME, MEMORY_FD, STDERR_FD, STDOUT_FD};
-use super::{DeviceView, trap};
+use super::{Annex, DeviceView, trap};
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::arch::PAGE;
 use crate::event::Geometry;
@@ -44,14 +44,14 @@ pub(crate) fn device_number() -> Option<usize> {
     mailbox().map(|mailbox| mailbox.number.load(Relaxed))
 }
 
-/// Never returns in a device process that is not yet serving.
-pub(crate) fn serve_if_device() {
+/// Never returns in a device process that is not yet serving. `adopt` is given its annex.
+pub(crate) fn serve_if_device(adopt: fn(Annex)) {
     // SAFETY: the C library sets this to `argv[0]` before any constructor runs.
     let name = unsafe { CStr::from_ptr(program_invocation_name) };
     if name != DEVICE_NAME || mailbox().is_some() {
         return;
     }
-    match prepare() {
+    match prepare(adopt) {
         Ok(mailbox) => serve(&mailbox.lanes[0]),
         Err(error) => eprintln!("offmap: the device's process cannot start: {error}"),
     }
@@ -59,7 +59,7 @@ pub(crate) fn serve_if_device() {
     unsafe { libc::_exit(1) }
 }
 
-fn prepare() -> io::Result<&'static Mailbox> {
+fn prepare(adopt: fn(Annex)) -> io::Result<&'static Mailbox> {
     direct_output([STDOUT_FD, STDERR_FD]);
     close_inherited()?;
     let _ = rustix::thread::set_name(DEVICE_NAME);
@@ -70,7 +70,7 @@ fn prepare() -> io::Result<&'static Mailbox> {
     let arena = DeviceRange::new(start, mailbox.arena_len.load(Relaxed));
     map_arena(MEMORY, arena, ProtFlags::empty())?;
     if let offset @ 1.. = mailbox.annex_offset.load(Relaxed) {
-        DeviceView::install(MEMORY, offset, arena)?;
+        adopt(DeviceView::install(MEMORY, offset)?);
     }
     // SAFETY: this concerns only who may attach a debugger, which stays this user alone.
     unsafe { libc::prctl(libc::PR_SET_PTRACER, libc::PR_SET_PTRACER_ANY) };
@@ -233,7 +233,6 @@ unsafe fn share(pages: DeviceRange, initialized: usize, offset: usize) -> io::Re
     let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::FIXED);
     // SAFETY: the new pages have the contents of the old.
     unsafe { mmap(start.cast(), pages.len(), access, flags, MEMORY, offset as u64) }?;
-    DeviceView::get().inspect(|view| view.add_twins(pages, offset));
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The words of each finding: its symptom, its cause, and a fix in the user's own terms.
 
+pub(crate) mod accesses;
 mod attachment;
 mod crash;
 mod device_memory;

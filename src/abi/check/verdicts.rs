@@ -1,0 +1,197 @@
+//! Takes a suspect access to the checker, and its verdict to the reporter.
+
+use std::cell::RefCell;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use super::checker;
+use crate::abi::export::stop_panics;
+use crate::abi::{constructs, devices, findings, lifecycle};
+use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
+use crate::check::{DeviceVerdict, HostVerdict};
+use crate::code::Code;
+use crate::construct::{Construct, ConstructKind, Site};
+use crate::device::emulated::{DeviceView, Query};
+use crate::error::{Access, ErrorKind, Fault};
+use crate::options::Level;
+use crate::report::{Finding, Scene, Survival, accesses};
+use crate::runtime::missing_wait;
+use crate::{source, stdio};
+
+/// After a finding, one instruction is judged again only this far from it.
+const QUIET_DISTANCE: usize = 64 << 10;
+
+thread_local! {
+    /// For each instruction of the host that has had a finding, the memory that it was about.
+    static REPORTED: ManuallyDrop<RefCell<HashMap<usize, HostRange>>> = ManuallyDrop::default();
+}
+
+/// Returns whether the access is a mistake. The program may be about to read `errno`.
+#[cold]
+pub(super) fn judge(access: Access, range: Range<usize>, resume: usize) -> bool {
+    keeping_errno(|| match DeviceView::get() {
+        Some(view) => {
+            let range = DeviceRange::new(DeviceAddr::new(range.start), range.len());
+            view.ask(Query { range, access }, resume)
+        }
+        None => judge_host(HostRange::new(HostAddr::new(range.start), range.len()), resume),
+    })
+}
+
+fn keeping_errno<T>(body: impl FnOnce() -> T) -> T {
+    // SAFETY: it is this thread's own variable.
+    unsafe {
+        let errno = *libc::__errno_location();
+        let value = stop_panics(body);
+        *libc::__errno_location() = errno;
+        value
+    }
+}
+
+fn host_code(resume: usize) -> Construct {
+    Construct::new(ConstructKind::HostCode, devices::model(), Site::call(resume))
+}
+
+fn judge_host(range: HostRange, resume: usize) -> bool {
+    let is_known = |known: &HostRange| known.contains(range.start());
+    if REPORTED.with(|it| it.try_borrow().is_ok_and(|it| it.get(&resume).is_some_and(is_known))) {
+        return true;
+    }
+    let Some(verdict) = checker().and_then(|it| it.judge_host_load(range)) else { return false };
+    let here = host_code(resume);
+    let about = match verdict {
+        HostVerdict::Misread(misread) => {
+            report(misread.code(), &here, misread.device, &[], |scene| {
+                accesses::misread(scene, &misread, None)
+            });
+            misread.history.host
+        }
+        HostVerdict::Queued { device, construct, copy } => {
+            if !changes_early(range, device, &here.on(construct.queue)) {
+                return false;
+            }
+            findings::survive(missing_wait(&construct, copy, false), &here, device);
+            copy
+        }
+        HostVerdict::Early { device, construct, copy } => {
+            findings::survive(missing_wait(&construct, copy, false), &here, device);
+            copy
+        }
+    };
+    REPORTED.with(|it| it.try_borrow_mut().map(|mut it| it.insert(resume, about)).ok());
+    true
+}
+
+/// Runs the queue of `wait`, and returns whether that changes `range`.
+fn changes_early(range: HostRange, device: usize, wait: &Construct) -> bool {
+    // SAFETY: the program is about to read this memory.
+    let digest = || {
+        twox_hash::XxHash3_64::oneshot(unsafe {
+            std::slice::from_raw_parts(range.start().as_ptr(), range.len())
+        })
+    };
+    let before = digest();
+    if let Some((context, checker)) = devices::if_open(device).zip(checker()) {
+        findings::settle(context.wait(wait), wait, context);
+        checker.stop_hurrying();
+    }
+    digest() != before
+}
+
+/// Answers a region that this thread has launched.
+pub(super) fn answer_device(
+    device: usize,
+    Query { range, access }: Query,
+    frames: Vec<usize>,
+) -> bool {
+    let Some(checker) = checker() else { return true };
+    let Some((verdict, region)) = checker.judge_device_access(device, range) else { return false };
+    let address = range.start();
+    let verdict = match verdict {
+        DeviceVerdict::Static(host) => {
+            let variable = source::variable_at(host).unwrap_or(HostRange::new(host, range.len()));
+            checker.judge_static(device, (host, address), variable)
+        }
+        verdict => Some(verdict),
+    };
+    let fault =
+        Fault { frames, access: Some(access), launched_at: Some(region.site), followed_at: None };
+    let report = |code, explain: &dyn Fn(&Scene) -> Finding| {
+        report(code, &region, device, &fault.frames, explain)
+    };
+    match verdict {
+        None | Some(DeviceVerdict::Static(_)) => return false,
+        Some(DeviceVerdict::Unordered) => {}
+        Some(DeviceVerdict::Misread(misread)) => {
+            report(misread.code(), &|scene| accesses::misread(scene, &misread, Some(&fault)))
+        }
+        Some(DeviceVerdict::Unwritten(allocation)) => report(Code::UninitializedRead, &|scene| {
+            accesses::unwritten_allocation(scene, address, &allocation, &fault)
+        }),
+        Some(DeviceVerdict::Freed(freed)) => {
+            let (allocation, fault) = (Some(freed), Some(fault));
+            let error = ErrorKind::UseAfterFree { address, allocation, through: None, fault };
+            findings::survive(error, &region, device);
+        }
+        Some(DeviceVerdict::Outside(nearest)) => findings::survive(
+            ErrorKind::OutOfBounds { range, nearest, fault: Some(fault) },
+            &region,
+            device,
+        ),
+    }
+    true
+}
+
+/// An access to a device's address that no shadow covers. It faults next, unless this is the host,
+/// and libraries are allowed to do the same.
+#[cold]
+pub(super) fn device_address(access: Access, address: DeviceAddr, resume: usize) {
+    if checker().is_none()
+        || lifecycle::options().levels.of(Code::DevicePointerOnHost) != Level::Allow
+    {
+        return;
+    }
+    let near = HostRange::new(HostAddr::new(address.get() - QUIET_DISTANCE), 2 * QUIET_DISTANCE);
+    let is_known = |known: &HostRange| known.contains(HostAddr::new(address.get()));
+    if REPORTED.with(|it| it.try_borrow().is_ok_and(|it| it.get(&resume).is_some_and(is_known))) {
+        return;
+    }
+    keeping_errno(|| {
+        let Some(context) = devices::open_contexts().find(|it| it.device().owns(address)) else {
+            return;
+        };
+        let here = host_code(resume);
+        let allocation = context.query(&here, |table| table.allocation_at(address)).ok().flatten();
+        report(Code::HostAccessToDevice, &here, context.number(), &[], |scene| {
+            accesses::device_memory_on_host(
+                scene,
+                access,
+                address,
+                allocation,
+                constructs::innermost_exposure(),
+            )
+        });
+        REPORTED.with(|it| it.try_borrow_mut().map(|mut it| it.insert(resume, near)).ok());
+    });
+}
+
+fn report(
+    code: Code,
+    construct: &Construct,
+    device: usize,
+    device_stack: &[usize],
+    explain: impl FnOnce(&Scene) -> Finding,
+) {
+    stdio::flush_stdout();
+    let explain = || explain(&Scene::new(construct, device));
+    let reporter = findings::reporter();
+    findings::obey(reporter.report_with(
+        code,
+        construct.site,
+        device_stack,
+        Survival::Possible,
+        explain,
+    ));
+}

@@ -1,0 +1,106 @@
+//! What has happened to a block, as far as a finding needs it.
+
+#![forbid(unsafe_code)]
+
+use super::Side;
+use crate::address::HostRange;
+use crate::construct::{Construct, ConstructKind, Site};
+use crate::snapshot::{BlockInfo, Counts, Lifetime};
+
+/// How many events of each sort a block remembers.
+const REMEMBERED: usize = 12;
+
+/// Lists have their newest event last.
+#[derive(Clone, Debug)]
+pub(crate) struct History {
+    pub host: HostRange,
+    pub lifetime: Lifetime,
+    pub mapped_at: Site,
+    pub unmapped_at: Option<Site>,
+    /// The last copy to the host.
+    pub fetched_at: Option<Site>,
+    /// The stores that no copy has carried over yet.
+    pub writes: Vec<Write>,
+    pub skips: Vec<Skip>,
+    /// The data constructs that took a reference after the first.
+    pub holders: Vec<(Site, ConstructKind)>,
+    pub loss: Option<Box<Loss>>,
+}
+
+/// One statement's stores.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Write {
+    pub side: Side,
+    /// Encloses them all.
+    pub range: HostRange,
+    pub site: Site,
+    /// The construct that launched the statement, if it is the device's.
+    pub region: Site,
+    pub time: u64,
+}
+
+/// A clause that did not copy, because of the block's counts or lifetime.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Skip {
+    pub target: Side,
+    pub site: Site,
+    pub kind: ConstructKind,
+    pub counts: Counts,
+    pub time: u64,
+}
+
+/// A copy that overwrote newer values.
+#[derive(Clone, Debug)]
+pub(crate) struct Loss {
+    pub target: Side,
+    pub range: HostRange,
+    pub copied_at: Site,
+    pub writes: Vec<Write>,
+    /// Whether the copy may be meant to put the older values back.
+    pub may_be_reset: bool,
+    pub time: u64,
+}
+
+impl History {
+    pub(super) fn new(block: &BlockInfo) -> Self {
+        let BlockInfo { host, lifetime, mapped_at, .. } = *block;
+        let (unmapped_at, fetched_at, writes, skips, holders, loss) = Default::default();
+        Self { host, lifetime, mapped_at, unmapped_at, fetched_at, writes, skips, holders, loss }
+    }
+
+    pub(super) fn add_write(&mut self, mut write: Write) {
+        let is_same = |it: &Write| (it.side, it.site) == (write.side, write.site);
+        if let Some(earlier) = make_room(&mut self.writes, is_same) {
+            write.range = write.range.hull(earlier.range);
+        }
+        self.writes.push(write);
+    }
+
+    pub(super) fn add_skip(&mut self, skip: Skip) {
+        make_room(&mut self.skips, |it| (it.target, it.site) == (skip.target, skip.site));
+        self.skips.push(skip);
+    }
+
+    pub(super) fn add_holder(&mut self, construct: &Construct) {
+        if matches!(construct.kind, ConstructKind::EnterData | ConstructKind::DataBegin) {
+            make_room(&mut self.holders, |&(site, _)| site == construct.site);
+            self.holders.push((construct.site, construct.kind));
+        }
+    }
+
+    /// The stores of `side` that may have touched `range`, newest first.
+    pub fn writes_to(&self, side: Side, range: HostRange) -> impl Iterator<Item = &Write> {
+        self.writes.iter().rev().filter(move |it| it.side == side && it.range.overlaps(range))
+    }
+}
+
+/// Takes out the event that a new one repeats, or else the oldest if the list is full.
+fn make_room<T>(list: &mut Vec<T>, is_same: impl Fn(&T) -> bool) -> Option<T> {
+    let same = list.iter().position(is_same).map(|at| list.remove(at));
+    if list.len() == REMEMBERED {
+        list.remove(0);
+    }
+    // Most blocks never have a second.
+    list.reserve_exact(1);
+    same
+}

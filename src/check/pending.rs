@@ -1,0 +1,108 @@
+//! Copies to the host that the program has not waited for.
+//!
+//! Their host memory is marked. A load from it makes the copy run early, and is a mistake only if
+//! that changes what it reads: regions also copy back what they have merely read.
+
+use super::ledger::Ledger;
+use super::line::{cells, pieces};
+use super::pair::Replica;
+use super::ranges::numbers;
+use crate::address::{HostAddr, HostRange};
+use crate::construct::Construct;
+use crate::event::{Event, Transfer};
+
+pub(super) struct Pending {
+    pub device: usize,
+    pub host: HostRange,
+    pub construct: Construct,
+    pub stage: Stage,
+}
+
+pub(super) enum Stage {
+    Queued,
+    /// A load is making it run.
+    Hurried,
+    /// It is running early, and changes these bits of each line.
+    Changing(Vec<u64>),
+    /// It has run early, and only what it changed is marked.
+    Arrived,
+}
+
+impl Ledger {
+    fn on_host(&self, range: HostRange) -> Replica {
+        Replica { shadow: self.host, start: range.start().get(), shift: 0 }
+    }
+
+    pub fn download_queued(&mut self, device: usize, host: HostRange, construct: &Construct) {
+        self.is_exhausted |= !self.host.watch(numbers(host), self.size, drop);
+        self.on_host(host).mark(0..host.len(), |_, bits| bits);
+        self.pending.push(Pending { device, host, construct: *construct, stage: Stage::Queued });
+    }
+
+    pub fn download_begins(&mut self, event: &Event<'_>, copy: &Transfer<'_>) {
+        let is_it = |it: &Pending| {
+            (it.device, it.host, it.construct.queue)
+                == (event.device, copy.host, event.construct.queue)
+                && matches!(it.stage, Stage::Queued | Stage::Hurried)
+        };
+        let Some(at) = self.pending.iter().position(is_it) else { return };
+        let range = crate::address::DeviceRange::new(copy.device, copy.host.len());
+        let source = self.devices.get(&event.device).and_then(|it| it.sides.view.window(range));
+        let (Stage::Hurried, Some(source)) = (&self.pending[at].stage, source) else {
+            self.pending.remove(at);
+            return;
+        };
+        // SAFETY: the window has this length, and the runtime is about to read it too.
+        let new = unsafe { std::slice::from_raw_parts(source.as_ptr(), range.len()) };
+        let changes = pieces(numbers(copy.host)).map(|(start, bits)| {
+            let is_changed = |&bit: &usize| {
+                let at = (start + bit).wrapping_sub(copy.host.start().get());
+                new.get(at) != copy.bytes.get(at)
+            };
+            cells((0..u64::BITS as usize).filter(is_changed).fold(0, |all, bit| all | 1 << bit))
+                & bits
+        });
+        self.pending[at].stage = Stage::Changing(changes.collect());
+    }
+
+    pub fn download_ends(&mut self, host: HostRange) {
+        let memory = self.on_host(host);
+        for pending in self.pending.iter_mut().filter(|pending| pending.host == host) {
+            if let Stage::Changing(changes) = &pending.stage {
+                let mut changes = changes.iter();
+                memory.mark(0..host.len(), |_, _| changes.next().copied().unwrap_or(0));
+                pending.stage = Stage::Arrived;
+            }
+        }
+    }
+
+    /// The program may have waited, so what has run early is no longer early.
+    pub fn may_have_waited(&mut self) {
+        self.forget_pending(|pending| matches!(pending.stage, Stage::Arrived));
+    }
+
+    pub fn forget_pending(&mut self, is_over: impl Fn(&Pending) -> bool) {
+        for pending in self.pending.extract_if(.., |pending| is_over(pending)) {
+            self.host.lines(numbers(pending.host), 0).for_each(|(line, bits)| line.forget(bits));
+        }
+    }
+
+    /// The copy to `address` that is pending. One that has yet to run is told to hurry.
+    pub fn pending_at(&mut self, address: HostAddr) -> Option<&Pending> {
+        let is_queued = |it: &Pending| matches!(it.stage, Stage::Queued | Stage::Hurried);
+        let holding = self.pending.iter().enumerate().filter(|(_, it)| it.host.contains(address));
+        let (at, found) = holding.max_by_key(|(_, it)| is_queued(it))?;
+        if is_queued(found) {
+            let device = found.device;
+            let others = self.pending.iter_mut().filter(|it| it.device == device && is_queued(it));
+            others.for_each(|pending| pending.stage = Stage::Hurried);
+        }
+        Some(&self.pending[at])
+    }
+
+    /// The queue that a load hurried has finished.
+    pub fn stop_hurrying(&mut self) {
+        let hurried = self.pending.iter_mut().filter(|it| matches!(it.stage, Stage::Hurried));
+        hurried.for_each(|pending| pending.stage = Stage::Queued);
+    }
+}

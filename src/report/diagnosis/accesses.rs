@@ -1,0 +1,376 @@
+//! Loads of values that are stale, unwritten or overwritten, which only `--check` sees.
+
+use super::Stop;
+use crate::address::{DeviceAddr, HostAddr, HostRange};
+use crate::check::{Flaw, History, Misread, Side, Skip, Write};
+use crate::code::Code;
+use crate::construct::{ConstructKind, Site};
+use crate::error::{Access, Fault};
+use crate::report::{Count, Edit, Finding, Fix, Scene, Spot, Subject, Verb};
+use crate::snapshot::{AllocationInfo, Lifetime};
+use crate::source::{Item, Name};
+
+/// How many of the constructs that hold a block are shown.
+const SHOWN_HOLDERS: usize = 3;
+
+/// `fault` is where a region read the value.
+pub(crate) fn misread(scene: &Scene, misread: &Misread, fault: Option<&Fault>) -> Finding {
+    let Misread { flaw, side, range, ref history, .. } = *misread;
+    let stop = Stop::new(scene, fault);
+    let element = scene.element(range.start(), Some(history.host), &stop.spot);
+    let map = Spot::at(history.mapped_at);
+    let block = scene.data(history.host, history.mapped_at);
+    let value = if element.name.is_some() { element } else { block.clone() };
+    let reading = Reading { scene, history, range, stop, value, block, map };
+    match (flaw, side) {
+        (Flaw::Stale, Side::Device) => reading.stale_on_device(),
+        (Flaw::Stale, Side::Host) => reading.stale_on_host(),
+        (Flaw::Unwritten, Side::Device) => reading.unwritten_on_device(),
+        (Flaw::Unwritten, Side::Host) => reading.unwritten_on_host(),
+        (Flaw::Overwritten, _) => reading.overwritten(side),
+    }
+}
+
+struct Reading<'a> {
+    scene: &'a Scene,
+    history: &'a History,
+    range: HostRange,
+    stop: Stop,
+    /// The element or member that was read.
+    value: Subject,
+    block: Subject,
+    map: Spot,
+}
+
+impl Reading<'_> {
+    fn symptom(&self, code: Code, message: String, label: &str) -> Finding {
+        self.stop.finding(code, message, &self.value, label.to_owned())
+    }
+
+    fn stale_on_device(&self) -> Finding {
+        let message = format!("device code read {}, which the host has since changed", self.value);
+        let finding = self.symptom(Code::StaleDeviceRead, message, "reads the old value");
+        let finding = self.changed(finding, &self.history.writes, Side::Host);
+        let finding = self.not_copied(finding, Side::Device);
+        finding.fix(self.update(Side::Device, "send the new value before the region"))
+    }
+
+    fn stale_on_host(&self) -> Finding {
+        let message = format!("the host read {}, which the device has since changed", self.value);
+        let finding = self.symptom(Code::StaleHostRead, message, "reads the old value");
+        let finding = self.changed(finding, &self.history.writes, Side::Device);
+        let finding = self.not_copied(finding, Side::Host);
+        let Some(site) = self.history.unmapped_at else {
+            return finding.fix(self.update(Side::Host, "bring the new value back first"));
+        };
+        let exit = Spot::at(site);
+        let entry = self.entry(&exit);
+        let label = if exit.is_region() { "at the end of this region" } else { "discards it" };
+        let finding = finding.cause(
+            format!("{} left the device without being copied back", self.named_at(&exit)),
+            exit.naming(&self.named_at(&exit)).label(label),
+        );
+        let skip = self.skip(Side::Host).map(|(_, spot)| spot).filter(|spot| !spot.is_region());
+        let fix = match (skip, entry) {
+            (Some(skip), _) => {
+                let update =
+                    |it: &Item| self.scene.dialect_at(&skip).directive(Verb::UpdateHost, &it.text);
+                let edit = self.entry(&skip).and_then(|item| skip.insert_before(&update(item)));
+                Fix::new("give up the other references first, or copy whatever the count is", edit)
+            }
+            (None, Some(item)) if !copies_out(item) => {
+                let verb = if copies_in(item) { Verb::Copy } else { Verb::CopyOut };
+                Fix::new("copy it back as it leaves", self.with_verb(&exit, item, verb))
+            }
+            _ => "copy back all that the device changes, before it leaves".into(),
+        };
+        finding.fix(fix)
+    }
+
+    fn unwritten_on_device(&self) -> Finding {
+        let message = format!("device code read {}, which has no value on the device", self.value);
+        let mut finding =
+            self.symptom(Code::UninitializedRead, message, "reads uninitialised memory");
+        finding = self.created(finding);
+        if self.history.writes_to(Side::Host, self.range).next().is_some() {
+            finding = self.changed(finding, &self.history.writes, Side::Host);
+        } else if self.skip(Side::Device).is_none() {
+            return finding.fix(self.copy_in("copy it in, or write it before it is read"));
+        }
+        let finding = self.not_copied(finding, Side::Device);
+        finding.fix(self.update(Side::Device, "send the host's value before the region"))
+    }
+
+    fn unwritten_on_host(&self) -> Finding {
+        let message =
+            format!("the host read {}, which was copied back without a value", self.value);
+        let finding = self.created(self.symptom(
+            Code::UninitializedRead,
+            message,
+            "reads uninitialised memory",
+        ));
+        let copy = self.history.fetched_at.filter(|&site| site != self.history.mapped_at);
+        let finding = finding.given(copy.map(Spot::at), |finding, copy| {
+            let label = copy.naming(&self.named_at(&copy)).label("overwrites the host's value");
+            finding.cause("no region had written it when it was copied back", label)
+        });
+        finding.fix(self.copy_in("copy it in too, or copy back only what the device writes"))
+    }
+
+    fn overwritten(&self, reader: Side) -> Finding {
+        let loss = self.history.loss.as_deref().expect("an overwritten value has its copy");
+        let reader = if reader == Side::Host { "the host" } else { "device code" };
+        let message =
+            format!("{reader} read {}, whose newer value a copy has overwritten", self.value);
+        let finding = self.symptom(Code::LostUpdate, message, "reads the older value");
+        let copy = Spot::at(loss.copied_at);
+        let (source, target) = match loss.target {
+            Side::Host => ("device's", "host's"),
+            Side::Device => ("host's", "device's"),
+        };
+        let is_at_end = copy.is_region() && loss.target == Side::Host;
+        let label =
+            if is_at_end { "copies it at the end of this region" } else { "copies all of it" };
+        let verb = if loss.target == Side::Host { Verb::UpdateDevice } else { Verb::UpdateHost };
+        let data = self.named_at(&copy);
+        let update =
+            self.scene.dialect_at(&copy).directive(verb, data.enclosing_path().unwrap_or("..."));
+        self.changed(finding, &loss.writes, loss.target)
+            .cause(
+                format!("the {source} older value then replaced it"),
+                copy.naming(&data).label(label),
+            )
+            .fix(format!(
+                "copy only what has changed on the {source} side, or first carry the {target} \
+                 changes over with `{update}`"
+            ))
+    }
+
+    /// Adds the statement of `side` that changed the value.
+    fn changed(&self, finding: Finding, writes: &[Write], side: Side) -> Finding {
+        let covers = |it: &&Write| it.side == side && it.range.overlaps(self.range);
+        let place = |write: &Write| {
+            let spot = Spot::at(write.site);
+            let spot = if spot.frames.is_empty() { Spot::at(write.region) } else { spot };
+            // Stores to the members of an array's elements enclose one another.
+            let rank = (!spot.mentions(&self.value), !spot.mentions(&self.block));
+            (!spot.frames.is_empty()).then_some((rank, spot))
+        };
+        let found = writes.iter().rev().filter(covers).filter_map(place).min_by_key(|it| it.0);
+        let message = match side {
+            Side::Host => "the host changed it here",
+            Side::Device => "the device changed it here",
+        };
+        finding.given(found, |finding, (_, spot)| {
+            finding.cause(message, spot.naming(&self.value).label(""))
+        })
+    }
+
+    /// The last clause since the change that the user wrote to copy to `target`, and that did not.
+    fn skip(&self, target: Side) -> Option<(&Skip, Spot)> {
+        let changes = self.history.writes_to(target.other(), self.range);
+        let since = changes.map(|write| write.time).min().unwrap_or(0);
+        let skips =
+            self.history.skips.iter().rev().filter(|it| it.target == target && it.time >= since);
+        skips
+            .map(|skip| (skip, Spot::at(skip.site)))
+            .find(|(skip, spot)| skip.kind != ConstructKind::Compute || self.entry(spot).is_some())
+    }
+
+    /// Says why the new value did not reach `target`.
+    fn not_copied(&self, finding: Finding, target: Side) -> Finding {
+        let is_declared = self.history.lifetime == Lifetime::Declared;
+        let Some((skip, spot)) = self.skip(target) else {
+            return match self.history.unmapped_at {
+                _ if is_declared => finding.note(format!(
+                    "{} is declared for the device, so only an update copies it",
+                    self.block
+                )),
+                Some(_) if target == Side::Host => finding,
+                _ => self.mapped(finding),
+            };
+        };
+        let data = self.named_at(&spot);
+        let references =
+            Count((skip.counts.structured + skip.counts.dynamic) as usize, "reference");
+        let reason = match (self.history.lifetime, target) {
+            (Lifetime::Declared, _) => {
+                format!("{data} is declared for the device, and so always present")
+            }
+            (Lifetime::UserMapped, _) => format!("{data} is mapped onto the program's own memory"),
+            (_, Side::Device) => format!("{data} was present already"),
+            (_, Side::Host) => format!("{data} still had {references}"),
+        };
+        let label = if target == Side::Host { "copies nothing back" } else { "copies nothing in" };
+        let finding = finding
+            .cause(format!("this did not copy, because {reason}"), spot.naming(&data).label(label));
+        if is_declared {
+            return finding;
+        }
+        let may_hold = |&&(site, kind): &&(Site, ConstructKind)| {
+            let count = if kind == ConstructKind::EnterData {
+                skip.counts.dynamic
+            } else {
+                skip.counts.structured
+            };
+            count > 0 && site != skip.site && target == Side::Host
+        };
+        let holders = self.history.holders.iter().rev().filter(may_hold).take(SHOWN_HOLDERS);
+        holders.fold(self.mapped(finding), |finding, &(site, _)| {
+            let holder = Spot::at(site);
+            let label = holder.naming(&self.named_at(&holder)).label("");
+            finding.cause("another reference was taken here", label)
+        })
+    }
+
+    fn mapped(&self, finding: Finding) -> Finding {
+        let is_shown =
+            finding.causes.iter().any(|cause| cause.label.spot.frames == self.map.frames);
+        if is_shown {
+            finding
+        } else {
+            finding.mapped(&self.named_at(&self.map), self.history.mapped_at)
+        }
+    }
+
+    fn created(&self, finding: Finding) -> Finding {
+        let data = self.named_at(&self.map);
+        let message = format!("{data} was created on the device without a copy");
+        finding.cause(message, self.map.naming(&data).label("leaves it undefined"))
+    }
+
+    /// The clause entry for the block, in the directive at `spot`.
+    fn entry<'a>(&self, spot: &'a Spot) -> Option<&'a Item> {
+        let only = || match &spot.directive.as_ref().filter(|it| !it.is_compute())?.items[..] {
+            [item] => Some(item),
+            _ => None,
+        };
+        spot.item(&self.block).or_else(|| spot.item(&self.value)).or_else(only)
+    }
+
+    /// The block, as the directive at `spot` calls it.
+    fn named_at(&self, spot: &Spot) -> Subject {
+        self.entry(spot)
+            .map_or_else(|| self.block.clone(), |item| Subject::new(Some(Name::from(item)), ""))
+    }
+
+    fn with_verb(&self, spot: &Spot, item: &Item, verb: Verb) -> Vec<Edit> {
+        spot.move_item(item, &self.scene.dialect_at(spot).clause(verb, &item.text))
+    }
+
+    fn copy_in(&self, advice: &str) -> Fix {
+        let item = self.entry(&self.map).filter(|item| !copies_in(item));
+        let edits = item.map(|item| {
+            self.with_verb(
+                &self.map,
+                item,
+                if copies_out(item) { Verb::Copy } else { Verb::CopyIn },
+            )
+        });
+        Fix::new(advice, edits.unwrap_or_default())
+    }
+
+    /// An update of `target`, just before the region or the host's statement.
+    fn update(&self, target: Side, advice: &str) -> Fix {
+        let (place, verb) = match target {
+            Side::Device => (self.stop.region.clone(), Verb::UpdateDevice),
+            Side::Host => (self.start_of_statement(), Verb::UpdateHost),
+        };
+        let Some(section) = self.section_at(&place) else {
+            return format!("{advice}, with `{}`", self.scene.dialect.directive(verb, "..."))
+                .into();
+        };
+        let fix = Fix::new(
+            advice,
+            place.insert_before(&self.scene.dialect_at(&place).directive(verb, &section)),
+        );
+        // It could overwrite what `target` has changed.
+        let is_contested = self.history.writes.iter().any(|write| write.side == target);
+        let is_queued = self.scene.construct.queue.is_some();
+        if is_contested || is_queued { fix.sketched() } else { fix }
+    }
+
+    /// What an update at `place` has to name. A member goes alone, to spare its parent's pointers.
+    fn section_at(&self, place: &Spot) -> Option<String> {
+        let is_here = self.stop.spot.shares_function(place);
+        let is_member = |path: &&str| path.contains(['.', '%', '>']) && !path.contains(['[', '(']);
+        let member =
+            self.value.path().filter(is_member).filter(|_| is_here && !self.value.is_pointer());
+        let written = [place, &self.map].into_iter().filter(|spot| spot.shares_function(place));
+        let written =
+            written.filter_map(|spot| self.entry(spot)).next().map(|item| item.text.as_str());
+        let named = || {
+            let block = self.scene.data(self.history.host, self.scene.construct.site);
+            let is_bare = block.is_pointer() && block.section() == block.path();
+            block.section().filter(|_| !is_bare && !block.is_container()).map(str::to_owned)
+        };
+        match (member, written) {
+            (Some(member), Some(section)) if section.starts_with(member) => {
+                Some(section.to_owned())
+            }
+            (Some(member), _) => Some(member.to_owned()),
+            (None, written) => written.map(str::to_owned).or_else(named),
+        }
+    }
+
+    /// The host's statement, or the outermost loop around it that does not run the region too.
+    fn start_of_statement(&self) -> Spot {
+        let spot = &self.stop.spot;
+        let Some((file, number)) = spot.source_line() else { return spot.clone() };
+        spot.on_line(file.outermost_host_loop(number))
+    }
+}
+
+fn copies_in(item: &Item) -> bool {
+    let is_modified = item.modifiers.split(',').any(|it| it == "to" || it == "tofrom");
+    item.clause.ends_with("copyin")
+        || item.clause.ends_with("copy")
+        || is_modified
+        || is_plain_map(item)
+}
+
+fn copies_out(item: &Item) -> bool {
+    let is_modified = item.modifiers.contains("from");
+    item.clause.ends_with("copyout")
+        || item.clause.ends_with("copy")
+        || is_modified
+        || is_plain_map(item)
+}
+
+fn is_plain_map(item: &Item) -> bool {
+    item.clause == "map" && item.modifiers.is_empty()
+}
+
+/// Device memory that is no block's, or whose block is no longer known.
+pub(crate) fn unwritten_allocation(
+    scene: &Scene,
+    address: DeviceAddr,
+    allocation: &AllocationInfo,
+    fault: &Fault,
+) -> Finding {
+    let stop = Stop::new(scene, Some(fault));
+    let start = allocation.host.unwrap_or(HostAddr::new(allocation.device.start().get()));
+    let extent = HostRange::new(start, allocation.device.len());
+    let address = start.wrapping_add(address.offset_from(allocation.device.start()));
+    let value = scene.element(address, Some(extent), &stop.spot);
+    let message = format!("device code read {value}, which has no value on the device");
+    stop.finding(Code::UninitializedRead, message, &value, "reads uninitialised memory".into())
+        .history(scene, allocation)
+        .fix("new device memory holds no values: write it, or copy to it, before it is read")
+}
+
+pub(crate) fn device_memory_on_host(
+    scene: &Scene,
+    access: Access,
+    address: DeviceAddr,
+    allocation: Option<AllocationInfo>,
+    exposed_at: Option<Site>,
+) -> Finding {
+    let mut finding =
+        super::device_memory::followed_on_host(scene, address, allocation, exposed_at);
+    let verb = if access == Access::Write { "writes" } else { "reads" };
+    finding.code = Code::HostAccessToDevice;
+    finding.symptom.text = format!("{verb} device memory");
+    finding.fixes.truncate(1);
+    finding.note("`--allow device-pointer-on-host` is for libraries that know the device")
+}
