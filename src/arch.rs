@@ -146,20 +146,30 @@ pub(crate) struct AtomicU128(std::cell::UnsafeCell<u128>);
 
 #[cfg(feature = "capi")]
 impl AtomicU128 {
+    /// It is always sequentially consistent.
     pub fn compare_exchange(
         &self,
         old: u128,
         new: u128,
-        success: Ordering,
-        failure: Ordering,
+        _: Ordering,
+        _: Ordering,
     ) -> Result<u128, u128> {
-        #[target_feature(enable = "cmpxchg16b")]
-        unsafe fn exchange(place: *mut u128, old: u128, new: u128, orders: [Ordering; 2]) -> u128 {
-            // SAFETY: the caller's place is valid and aligned.
-            unsafe { std::arch::x86_64::cmpxchg16b(place, old, new, orders[0], orders[1]) }
+        let (mut low, mut high) = (old as u64, (old >> 64) as u64);
+        // SAFETY: the place is ours and aligned, and `rbx`, which cannot be an operand, is restored.
+        unsafe {
+            std::arch::asm!(
+                "xchg rbx, rsi",
+                "lock cmpxchg16b [rdi]",
+                "mov rbx, rsi",
+                in("rdi") self.0.get(),
+                inout("rsi") new as u64 => _,
+                in("rcx") (new >> 64) as u64,
+                inout("rax") low,
+                inout("rdx") high,
+                options(nostack),
+            );
         }
-        // SAFETY: the place is ours, and only the very first x86-64 processors lack the instruction.
-        let found = unsafe { exchange(self.0.get(), old, new, [success, failure]) };
+        let found = u128::from(high) << 64 | u128::from(low);
         if found == old { Ok(found) } else { Err(found) }
     }
 

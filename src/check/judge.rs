@@ -3,7 +3,7 @@
 #![forbid(unsafe_code)]
 
 use super::history::History;
-use super::ledger::{Block, Device, Launch, Ledger, Sides};
+use super::ledger::{Block, Device, Launch, Ledger};
 use super::line::Line;
 use super::pair::{Replica, Side};
 use super::pending::Stage;
@@ -11,7 +11,7 @@ use super::ranges::numbers;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::code::Code;
 use crate::construct::Construct;
-use crate::snapshot::AllocationInfo;
+use crate::snapshot::{AllocationInfo, Lifetime};
 
 /// How much is looked at around a suspect load, whose neighbours are likely to follow.
 const SURROUNDINGS: usize = 64 << 10;
@@ -100,7 +100,7 @@ impl Ledger {
             return None;
         };
         block
-            .judge(number, Side::Host, range, &self.devices[&number].sides)
+            .judge(number, Side::Host, range, &self.devices[&number])
             .map(HostVerdict::Misread)
     }
 
@@ -141,7 +141,7 @@ impl Ledger {
             return None;
         };
         let (block, range) = (blocks.at(host)?, HostRange::new(host, range.len()));
-        let misread = block.judge(number, Side::Device, range, sides)?;
+        let misread = block.judge(number, Side::Device, range, device)?;
         let is_later = block.history.writes_to(Side::Host, range).any(|it| it.time > launch.time);
         Some(match misread.flaw {
             Flaw::Stale if is_later => DeviceVerdict::Unordered,
@@ -207,7 +207,7 @@ impl Block {
         device: usize,
         side: Side,
         range: HostRange,
-        sides: &Sides,
+        Device { sides, recent, .. }: &Device,
     ) -> Option<Box<Misread>> {
         let (history, part) = (&self.history, self.part(range));
         let own: Replica = match side {
@@ -259,6 +259,10 @@ impl Block {
             }
         };
         let range = range.intersection(history.host)?;
-        Some(Box::new(Misread { flaw, side, device, range, history: history.clone() }))
+        let mut history = history.clone();
+        if history.lifetime == Lifetime::Declared {
+            history.skips.splice(..0, recent.as_skips(side));
+        }
+        Some(Box::new(Misread { flaw, side, device, range, history }))
     }
 }

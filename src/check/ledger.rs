@@ -7,7 +7,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use rustix::mm::{Advice, madvise};
 
-use super::history::{History, Write};
+use super::history::{History, Recent, Write};
 use super::pair::{Pair, Replica, Side};
 use super::pending::Pending;
 use super::ranges::{Ranged, Ranges};
@@ -37,6 +37,7 @@ pub(super) struct Device {
     pub copies: Ranges<DeviceSpace, (DeviceRange, HostAddr)>,
     /// When each region that waits in a queue was put there.
     pub queued: HashMap<QueueId, VecDeque<u64>>,
+    pub recent: Recent,
 }
 
 pub(super) struct Sides {
@@ -139,8 +140,8 @@ impl Block {
 
 impl Device {
     pub fn new(sides: Sides) -> Self {
-        let (allocations, blocks, copies, queued) = Default::default();
-        Self { sides, allocations, blocks, copies, queued }
+        let (allocations, blocks, copies, queued, recent) = Default::default();
+        Self { sides, allocations, blocks, copies, queued, recent }
     }
 
     /// The host's address of a byte that lies in a block's device copy.

@@ -42,33 +42,10 @@ pub(crate) struct Item {
     pub clause_span: Range<usize>,
 }
 
-impl Item {
-    /// The variable that the path starts from.
-    pub fn variable(&self) -> &str {
-        let mut words = self.path.split(|c| !is_word_character(c));
-        words.find(|word| !word.is_empty()).unwrap_or_default()
-    }
-
-    pub fn demands_presence(&self) -> bool {
-        self.clause == "present" || self.modifiers.contains("present")
-    }
-}
-
 impl Directive {
     /// The directive that `line` is a part of.
     pub fn at(line: &Line) -> Option<Self> {
         Self::in_file(SourceFile::open(&line.path)?, line.number)
-    }
-
-    /// The directive that a call at `line` is known to come from. GCC sometimes gives it the line
-    /// of the statement that follows.
-    pub fn near(line: &Line) -> Option<Self> {
-        const REACH: u32 = 3;
-        let file = SourceFile::open(&line.path)?;
-        let above = (line.number.saturating_sub(REACH)..line.number).rev();
-        Self::in_file(file, line.number).or_else(|| {
-            above.filter_map(|number| Self::in_file(file, number)).find(Self::is_structured)
-        })
     }
 
     pub fn in_file(file: &'static SourceFile, number: u32) -> Option<Self> {

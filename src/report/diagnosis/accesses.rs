@@ -172,9 +172,14 @@ impl Reading<'_> {
         let since = changes.map(|write| write.time).min().unwrap_or(0);
         let skips =
             self.history.skips.iter().rev().filter(|it| it.target == target && it.time >= since);
-        skips
-            .map(|skip| (skip, Spot::at(skip.site)))
-            .find(|(skip, spot)| skip.kind != ConstructKind::Compute || self.entry(spot).is_some())
+        let copies = if target == Side::Host { copies_out } else { copies_in };
+        skips.map(|skip| (skip, Spot::at(skip.site))).find(|(skip, spot)| {
+            match (self.history.lifetime, skip.kind) {
+                (Lifetime::Declared, _) => spot.item(&self.block).is_some_and(copies),
+                (_, ConstructKind::Compute) => self.entry(spot).is_some(),
+                _ => true,
+            }
+        })
     }
 
     /// Says why the new value did not reach `target`.
