@@ -70,14 +70,22 @@ impl Recent {
     pub fn add(&mut self, construct: &Construct, time: u64) {
         use ConstructKind::{Compute, DataBegin, DataEnd, EnterData, ExitData};
         if matches!(construct.kind, Compute | DataBegin | DataEnd | EnterData | ExitData) {
-            make_room(&mut self.0, |(it, _)| (it.site, it.kind) == (construct.site, construct.kind));
+            make_room(&mut self.0, |(it, _)| {
+                (it.site, it.kind) == (construct.site, construct.kind)
+            });
             self.0.push((*construct, time));
         }
     }
 
     pub fn as_skips(&self, target: Side) -> impl Iterator<Item = Skip> {
         let counts = Counts::default();
-        let skip = move |&(Construct { site, kind, .. }, time): &_| Skip { target, site, kind, counts, time };
+        let skip = move |&(Construct { site, kind, .. }, time): &_| Skip {
+            target,
+            site,
+            kind,
+            counts,
+            time,
+        };
         let is_entry = |kind| matches!(kind, ConstructKind::DataBegin | ConstructKind::EnterData);
         self.0.iter().map(skip).filter(move |it| {
             it.kind == ConstructKind::Compute || is_entry(it.kind) == (target == Side::Device)

@@ -99,9 +99,7 @@ impl Ledger {
             self.host.lines(numbers(range), 0).for_each(|(line, bits)| line.reset(bits));
             return None;
         };
-        block
-            .judge(number, Side::Host, range, &self.devices[&number])
-            .map(HostVerdict::Misread)
+        block.judge(number, Side::Host, range, &self.devices[&number]).map(HostVerdict::Misread)
     }
 
     pub fn judge_device_access(

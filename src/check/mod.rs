@@ -172,7 +172,9 @@ impl Device {
     /// The events that concern one device alone.
     fn observe(&mut self, &Event { kind, construct, .. }: &Event<'_>, now: u64) {
         match kind {
-            EventKind::Enter(Phase::End) | EventKind::Exit(Phase::End) => self.recent.add(construct, now),
+            EventKind::Enter(Phase::End) | EventKind::Exit(Phase::End) => {
+                self.recent.add(construct, now)
+            }
             EventKind::Poisoned(range) => self.overwrite(range, Line::mark_unwritten),
             EventKind::DeviceWrite { target, .. } => self.overwrite(target, Line::reset),
             EventKind::PointerStored { device_slot, .. } => {
