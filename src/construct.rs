@@ -86,12 +86,20 @@ pub(crate) struct QueueId(pub u64);
 impl QueueId {
     /// The queue of an `async` clause that has no argument.
     pub const DEFAULT: Self = Self(u64::MAX);
+    /// Where OpenMP's `nowait` constructs wait.
+    pub const NOWAIT: Self = Self(u64::MAX - 1);
+
+    /// `None` for the queues that the program gives no number.
+    pub fn number(self) -> Option<u64> {
+        (self < Self::NOWAIT).then_some(self.0)
+    }
 }
 
 impl fmt::Display for QueueId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::DEFAULT => f.write_str("the default queue"),
+            Self::NOWAIT => f.write_str("the `nowait` queue"),
             Self(number) => write!(f, "queue {number}"),
         }
     }

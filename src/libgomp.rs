@@ -5,22 +5,25 @@
 use std::ffi::{CStr, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 
-use crate::address::HostAddr;
-use crate::loader::Library;
+use crate::address::{HostAddr, HostRange};
+use crate::loader::{self, Library};
 
 macro_rules! functions {
     ($($field:ident = $name:literal: fn($($argument:ty),*) $(-> $result:ty)?;)*) => {
         pub(crate) struct Libgomp {
             pub library: Library,
+            pub extent: HostRange,
             $(pub $field: unsafe extern "C" fn($($argument),*) $(-> $result)?,)*
         }
 
         impl Libgomp {
             fn find() -> Option<Self> {
                 let library = Library::find("libgomp.so").or_else(|| Library::find("libgomp-"))?;
+                let bias = library.bias();
+                let extent = loader::find_map(|module| (module.bias == bias).then(|| module.extent()))?;
                 $(let $field: &CStr = $name;)*
                 // SAFETY: the types are those of libgomp's ABI, which never changes a symbol.
-                Some(unsafe { Self { library, $($field: library.function($field)?,)* } })
+                Some(unsafe { Self { library, extent, $($field: library.function($field)?,)* } })
             }
         }
     };
@@ -35,6 +38,7 @@ functions! {
     target = c"GOMP_target_ext": fn(
         c_int, HostAddr, usize, *mut usize, *const usize, *const u16, c_uint, *const usize, *const usize
     );
+    in_parallel = c"omp_in_parallel": fn() -> c_int;
     initial_device = c"omp_get_initial_device": fn() -> c_int;
     pause_resource = c"omp_pause_resource": fn(c_int, c_int) -> c_int;
     default_device = c"omp_get_default_device": fn() -> c_int;

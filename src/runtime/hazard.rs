@@ -75,7 +75,7 @@ struct Hazard {
 }
 
 pub(crate) fn missing_wait(queued: &Construct, range: HostRange, at_exit: bool) -> ErrorKind {
-    let queue = queued.queue.filter(|&queue| queue != QueueId::DEFAULT).map(|queue| queue.0);
+    let queue = queued.queue.and_then(QueueId::number);
     ErrorKind::MissingWait { range, queued_at: queued.site, queue, at_exit }
 }
 

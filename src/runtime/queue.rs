@@ -251,6 +251,12 @@ impl Context {
         self.as_construct(construct, || self.bracket(construct, EventKind::Wait, wait))
     }
 
+    /// Waits for the job of this number on `queue`, and so for those before it.
+    pub fn wait_through(&self, construct: &Construct, queue: QueueId, number: u64) -> Result<()> {
+        let wait = || self.drain_through(Ticket { number, queue });
+        self.as_construct(construct, || self.bracket(construct, EventKind::Wait, wait))
+    }
+
     /// The program may have put work of its own on a stream.
     fn finish_streams(&self, only: Option<QueueId>) -> Result<()> {
         let Some(streams) = self.device.streams() else { return Ok(()) };

@@ -8,10 +8,11 @@ use crate::abi::export::Call;
 use crate::abi::maps::{MapList, SavedList};
 use crate::abi::{constructs, findings};
 use crate::address::HostAddr;
-use crate::construct::{ConstructKind, Model};
+use crate::construct::{Construct, ConstructKind, Model};
 use crate::error::Error;
 use crate::event::Geometry;
 use crate::libgomp::{self, Outlined};
+use crate::runtime::Context;
 
 /// The flag that makes an `enter data` an `exit data`.
 const IS_EXIT: c_uint = 2;
@@ -60,14 +61,23 @@ unsafe fn geometry(mut words: *const usize) -> Geometry {
 /// # Safety
 /// The arguments are the compiler's.
 #[inline]
-unsafe fn as_task(tasking: Tasking, maps: MapList<'_>, work: impl FnOnce(MapList<'_>) + 'static) {
+unsafe fn as_task(
+    tasking: Tasking,
+    context: Option<&'static Context>,
+    construct: Construct,
+    maps: MapList<'_>,
+    work: impl FnOnce(&Construct, MapList<'_>) + 'static,
+) {
     if tasking.is_plain() {
-        return work(maps);
+        return work(&construct, maps);
     }
     // SAFETY: the caller vouches for the list and the dependences.
     unsafe {
+        if let Some(context) = context.filter(|context| tasking.can_queue(context)) {
+            return tasking.queue(context, &construct, |queued| work(queued, maps));
+        }
         let mut saved = SavedList::new(maps);
-        tasking.run(move || work(saved.list()));
+        tasking.run(move || work(&construct, saved.list()));
     }
 }
 
@@ -85,9 +95,9 @@ unsafe fn move_data(
     let context = of_directive(device, &construct);
     // SAFETY: the caller vouches for the arguments. On the host only the dependences are left.
     unsafe {
-        as_task(tasking, maps, move |maps| {
+        as_task(tasking, context, construct, maps, move |construct, maps| {
             if let Some(context) = context {
-                constructs::move_data(context, &construct, maps);
+                constructs::move_data(context, construct, maps);
             }
         });
     }
@@ -109,8 +119,9 @@ export!(
             match (of_directive(device, &construct), libgomp::get()) {
                 (Some(context), _) => {
                     let geometry = geometry(arguments);
-                    as_task(Tasking::new(flags, depend), maps, move |maps| {
-                        constructs::compute(context, &construct, maps, entry, geometry);
+                    let tasking = Tasking::new(flags, depend);
+                    as_task(tasking, Some(context), construct, maps, move |construct, maps| {
+                        constructs::compute(context, construct, maps, entry, geometry);
                     });
                 }
                 (None, Some(gomp)) => {

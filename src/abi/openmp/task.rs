@@ -2,12 +2,20 @@
 
 use std::ffi::{c_uint, c_void};
 
+use super::selection::HOST_FALLBACK;
 use crate::abi::export::stop_panics;
-use crate::libgomp;
+use crate::abi::{devices, findings};
+use crate::address::HostAddr;
+use crate::construct::{Construct, ConstructKind, QueueId};
+use crate::libgomp::{self, Libgomp};
+use crate::runtime::Context;
+use crate::source;
 
 const NOWAIT: c_uint = 1;
 /// `GOMP_task`'s flag for a task with dependences.
 const HAS_DEPENDENCES: c_uint = 8;
+/// The map kind of a word that a region gets as it is.
+const BY_VALUE: u16 = 0x0d;
 
 /// A construct's `nowait` and `depend` clauses.
 #[derive(Clone, Copy)]
@@ -29,13 +37,80 @@ impl Tasking {
         !self.nowait && self.depend.is_null()
     }
 
+    /// Whether the construct should be held back until the program waits for it (OMP-17). In a team,
+    /// another thread would take it up at once. In a task, libgomp 12 crashes on [`Self::defer`].
+    pub fn can_queue(self, context: &Context) -> bool {
+        let is_outermost = |gomp: &Libgomp| {
+            let mut callers = source::call_stack(None).0.iter();
+            // SAFETY: this only reads the calling thread's state.
+            let is_alone = unsafe { (gomp.in_parallel)() } == 0;
+            is_alone && !callers.any(|&caller| gomp.extent.contains(HostAddr::new(caller)))
+        };
+        self.nowait
+            && context.device().streams().is_none()
+            && libgomp::get().is_some_and(is_outermost)
+    }
+
+    /// Lets `work` put the construct on a queue, and leaves a task that waits for it. libgomp runs
+    /// that at a `taskwait`, a barrier, the end of a `taskgroup` or a dependence, and no sooner.
+    ///
+    /// # Safety
+    /// The dependences are valid.
+    pub unsafe fn queue(
+        self,
+        context: &'static Context,
+        construct: &Construct,
+        work: impl FnOnce(&Construct),
+    ) {
+        let queued = construct.on(Some(QueueId::NOWAIT));
+        if !self.depend.is_null() {
+            // SAFETY: the caller vouches for the dependences.
+            unsafe { Self { nowait: false, ..self }.run(|| ()) };
+        }
+        work(&queued);
+        let Some(job) = context.last_queued(QueueId::NOWAIT) else { return };
+        let wait = Construct { kind: ConstructKind::Wait, ..queued };
+        // SAFETY: as above.
+        unsafe {
+            self.defer(move || {
+                if !devices::is_disowned() {
+                    findings::settle(
+                        context.wait_through(&wait, QueueId::NOWAIT, job),
+                        &wait,
+                        context,
+                    );
+                }
+            });
+        }
+    }
+
+    /// Outside a `parallel`, libgomp defers only a `target` region, so `work` poses as one.
+    ///
+    /// # Safety
+    /// The dependences are valid.
+    unsafe fn defer<F: FnOnce() + 'static>(self, work: F) {
+        let Some(gomp) = libgomp::get() else { return work() };
+        let mut word = Box::into_raw(Box::new(work)).expose_provenance();
+        let (entry, no_arguments) = (HostAddr::of(body::<F> as *const ()), [0].as_ptr());
+        // SAFETY: the region gets the one word, and libgomp copies the lists.
+        unsafe {
+            (gomp.target)(
+                HOST_FALLBACK,
+                entry,
+                1,
+                &raw mut word,
+                &0,
+                &BY_VALUE,
+                NOWAIT,
+                self.depend,
+                no_arguments,
+            )
+        };
+    }
+
     /// # Safety
     /// The dependences are valid, and `work` may run on any thread.
     pub unsafe fn run<F: FnOnce() + 'static>(self, work: F) {
-        unsafe extern "C" fn body<F: FnOnce()>(data: *mut c_void) {
-            // SAFETY: libgomp passes its copy of the pointer below, once.
-            stop_panics(unsafe { Box::from_raw(data.cast::<*mut F>().read()) });
-        }
         let Some(gomp) = libgomp::get() else { return work() };
         let mut work = Box::into_raw(Box::new(work));
         let (data, word) = ((&raw mut work).cast(), size_of::<usize>() as i64);
@@ -63,4 +138,9 @@ impl Tasking {
         // SAFETY: libgomp has read the list by the time that it returns.
         unsafe { Self { nowait: true, depend }.run(work) }
     }
+}
+
+unsafe extern "C" fn body<F: FnOnce()>(data: *mut c_void) {
+    // SAFETY: libgomp passes its copy of a pointer to the boxed work, once.
+    stop_panics(unsafe { Box::from_raw(data.cast::<*mut F>().read()) });
 }

@@ -273,3 +273,47 @@ void a_deferred_construct_maps_when_it_runs(void)
     }
     assert(a[0] == 20);
 }
+
+/* Checks OMP-17. */
+void a_nowait_construct_is_pending_until_the_program_waits(void)
+{
+    int a[1] = {0};
+#pragma omp taskgroup
+    {
+#pragma omp target map(a) nowait
+        a[0]++;
+        assert(a[0] == 0);
+    }
+    assert(a[0] == 1);
+#pragma omp target map(a) nowait
+    a[0]++;
+#pragma omp barrier
+    assert(a[0] == 2);
+#pragma omp target map(a) depend(out: a) nowait
+    a[0]++;
+#pragma omp task depend(in: a) shared(a) if(0)
+    assert(a[0] == 3);
+#pragma omp target data map(to: a)
+    {
+#pragma omp target nowait
+        a[0]++;
+        expect("warning[missing-wait] nowait");
+#pragma omp target update from(a)
+#pragma omp taskwait
+    }
+    assert(a[0] == 4);
+}
+
+/* Checks OMP-16. */
+void a_task_can_wait_for_its_own_nowait_construct(void)
+{
+    int a[1] = {0};
+#pragma omp task shared(a)
+    {
+#pragma omp target map(a) nowait
+        a[0]++;
+#pragma omp taskwait
+    }
+#pragma omp taskwait
+    assert(a[0] == 1);
+}
