@@ -9,6 +9,7 @@ use crate::error::Access;
 compile_error!("offmap supports Linux on x86-64");
 
 pub(crate) const PAGE: usize = 4096;
+pub(crate) const HUGE_PAGE: usize = 2 << 20;
 
 /// The registers of a thread that a signal interrupted.
 pub(crate) struct Interrupted<'a>(&'a mut [libc::greg_t; 23]);
@@ -86,9 +87,10 @@ impl CallFrame {
     pub unsafe fn argument(frame: *const Self, index: usize) -> usize {
         // SAFETY: the arguments that no register holds lie above the return address.
         unsafe {
+            // Volatile, since one wide load of two words that were just pushed would stall.
             match (*frame).registers.get(index) {
-                Some(&word) => word,
-                None => frame.add(1).cast::<usize>().add(index - 6).read(),
+                Some(word) => std::ptr::read_volatile(word),
+                None => frame.add(1).cast::<usize>().add(index - 6).read_volatile(),
             }
         }
     }

@@ -40,16 +40,17 @@ pub(super) fn is_in_data_region() -> bool {
 ///
 /// # Safety
 /// The list is the compiler's, for this construct.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn move_data(context: &Context, construct: &Construct, maps: MapList<'_>) {
     let mut clauses = Clauses::new();
     // SAFETY: the program answers for the memory that the list names.
     let outcome = unsafe {
-        maps.decode(construct, &mut clauses).and_then(|()| match construct.kind {
-            ConstructKind::EnterData => context.enter(construct, &clauses).map(drop),
-            ConstructKind::ExitData => context.exit(construct, &clauses),
-            _ => context.update(construct, &clauses),
-        })
+        match (maps.decode(construct, &mut clauses), construct.kind) {
+            (Ok(()), ConstructKind::EnterData) => context.enter(construct, &clauses).map(drop),
+            (Ok(()), ConstructKind::ExitData) => context.exit(construct, &clauses),
+            (Ok(()), _) => context.update(construct, &clauses),
+            (failure, _) => failure,
+        }
     };
     settle(outcome, construct, context);
 }

@@ -86,7 +86,7 @@ impl Call {
         unsafe { CallFrame::return_address(self.frame) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn site(self) -> Site {
         let return_address = self.return_address();
         if lifecycle::records_stacks() {
@@ -96,7 +96,7 @@ impl Call {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn construct(self, kind: ConstructKind, model: Model) -> Construct {
         // The compiler calls `GOACC_*` and `GOMP_*` for directives.
         let routine = Some(self.name).filter(|name| !name.starts_with("GO"));

@@ -135,12 +135,14 @@ impl Block {
     }
 
     /// Takes a dynamic reference through shared access, if that is all there is to do.
+    #[inline]
     pub fn try_acquire(&self) -> bool {
         self.lifetime == Lifetime::Counted
             && self.dynamic.fetch_update(Relaxed, Relaxed, |count| count.checked_add(1)).is_ok()
     }
 
     /// Drops a dynamic reference through shared access, unless it is the block's last.
+    #[inline]
     pub fn try_release(&self) -> bool {
         let least = u32::from(self.structured == 0);
         let fewer = |count: u32| (count > least).then(|| count - 1);

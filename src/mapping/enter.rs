@@ -32,16 +32,6 @@ impl Table {
     ) -> Result<()> {
         Entry { table: self, request, reference: Reference::Structured, plan, scope }.run(storage)
     }
-
-    /// Does all of [`Self::enter`] through shared access, if that only has to raise a count.
-    #[inline]
-    pub fn try_enter(&self, data: &Data) -> Option<DeviceAddr> {
-        let plain = data.copy_in != Copying::Always
-            && matches!(data.presence, Presence::Any | Presence::Required);
-        let block = self.block(self.enclosing(data.range)?);
-        (plain && !block.host_freed && block.try_acquire())
-            .then(|| block.translate(data.range.start()))
-    }
 }
 
 struct Entry<'a> {

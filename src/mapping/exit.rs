@@ -94,14 +94,6 @@ impl Table {
         plan.steps.extend(scope.private.iter().copied().map(Step::Free));
     }
 
-    /// Does all of [`Self::exit`] through shared access, if that only has to lower a count.
-    #[inline]
-    pub fn try_exit(&self, data: &Data) -> bool {
-        data.copy_out != Copying::Always
-            && !data.finalize
-            && self.enclosing(data.range).is_some_and(|id| self.block(id).try_release())
-    }
-
     /// Every count moves before any copy, so that each clause of a departing block copies its part.
     fn release(
         &mut self,

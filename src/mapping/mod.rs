@@ -13,6 +13,8 @@ mod descriptor;
 mod enter;
 mod exit;
 mod history;
+mod hit;
+mod index;
 mod layout;
 mod ordered;
 mod plan;

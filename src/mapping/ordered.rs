@@ -62,13 +62,21 @@ impl Default for Ordered {
 }
 
 impl Ordered {
+    /// Whether `key` is in the run that was used last.
+    #[inline]
+    pub fn is_near(&self, key: HostAddr) -> bool {
+        self.recent_run(key).is_some()
+    }
+
+    #[inline]
+    fn recent_run(&self, key: HostAddr) -> Option<usize> {
+        let recent = self.recent.load(Relaxed);
+        self.runs.get(recent).filter(|run| (run.low..=run.high).contains(&key)).and(Some(recent))
+    }
+
     #[inline]
     fn run_for(&self, key: HostAddr) -> usize {
-        let recent = self.recent.load(Relaxed);
-        if self.runs.get(recent).is_some_and(|run| (run.low..=run.high).contains(&key)) {
-            return recent;
-        }
-        self.search(key)
+        self.recent_run(key).unwrap_or_else(|| self.search(key))
     }
 
     fn search(&self, key: HostAddr) -> usize {

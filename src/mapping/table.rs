@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 use slab::Slab;
 
 use super::block::{Backing, Block, BlockId};
 use super::clause::Role;
 use super::descriptor::Descriptors;
 use super::history::History;
-use super::ordered::Ordered;
+use super::index::Index;
 use super::plan::{Plan, Scope, Step};
 use super::shadow::Shadows;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
@@ -23,9 +23,7 @@ use crate::snapshot::{AllocationInfo, BlockInfo, Lifetime, Listing};
 #[derive(Debug, Default)]
 pub(crate) struct Table {
     blocks: Slab<Block>,
-    /// Answers the usual query, for a range that starts where its block does.
-    by_start: HashTable<Start>,
-    by_host: Ordered,
+    by_host: Index,
     /// Built at the first query, since most programs make none.
     by_device: Option<BTreeMap<DeviceAddr, BlockId>>,
     /// The last block that was found by an address inside it: deep copies return to their parent.
@@ -43,25 +41,6 @@ pub(crate) struct Table {
     pub(super) clock: u64,
 }
 
-/// It keeps its hash, so that growing the index reads no block.
-#[derive(Clone, Copy, Debug)]
-struct Start {
-    hash: u32,
-    block: BlockId,
-}
-
-impl Start {
-    fn hash_of(address: HostAddr) -> u32 {
-        let product = address.get() as u128 * 0x9E37_79B9_7F4A_7C15;
-        ((product >> 64) as u32) ^ ((product >> 32) as u32)
-    }
-
-    /// The index takes its bucket from the low bits, and its tag from the high ones.
-    fn widen(hash: u32) -> u64 {
-        u64::from(hash) << 32 | u64::from(hash)
-    }
-}
-
 #[derive(Debug)]
 pub(super) struct SharedAllocation {
     pub range: DeviceRange,
@@ -77,15 +56,27 @@ pub(super) enum Lookup {
     Absent,
 }
 
+impl Lookup {
+    fn within(self) -> Option<BlockId> {
+        match self {
+            Self::Within(id) => Some(id),
+            Self::Overlaps(_) | Self::Absent => None,
+        }
+    }
+}
+
 impl Table {
+    #[inline]
     pub(super) fn block(&self, id: BlockId) -> &Block {
         &self.blocks[id as usize]
     }
 
+    #[inline]
     pub(super) fn block_mut(&mut self, id: BlockId) -> &mut Block {
         &mut self.blocks[id as usize]
     }
 
+    #[inline]
     pub(super) fn is_alive(&self, id: BlockId, born: u64) -> bool {
         self.blocks.get(id as usize).is_some_and(|block| block.born == born)
     }
@@ -93,41 +84,56 @@ impl Table {
     /// An empty range stands for the byte at its address.
     #[inline]
     pub(super) fn lookup(&self, range: HostRange) -> Lookup {
-        let range = HostRange::new(range.start(), range.len().max(1));
-        let recent = self.recent.load(Relaxed);
-        if self.blocks.get(recent as usize).is_some_and(|block| block.host.encloses(range)) {
-            return Lookup::Within(recent);
+        self.guess(range).map_or_else(|| self.search(range), |(id, _)| Lookup::Within(id))
+    }
+
+    #[inline(always)]
+    pub(super) fn enclosing_block(&self, range: HostRange) -> Option<&Block> {
+        match self.guess(range) {
+            Some((_, block)) => Some(block),
+            None => Some(self.block(self.search(range).within()?)),
         }
-        let hash = Start::hash_of(range.start());
-        let starts_here = |entry: &Start| {
-            entry.hash == hash && self.block(entry.block).host.start() == range.start()
-        };
-        match self.by_start.find(Start::widen(hash), starts_here) {
-            Some(entry) if range.len() <= self.block(entry.block).host.len() => {
-                Lookup::Within(entry.block)
-            }
-            _ => self.search(range),
+    }
+
+    /// The block that holds `range`, if that is quick to tell.
+    #[inline(always)]
+    fn guess(&self, range: HostRange) -> Option<(BlockId, &Block)> {
+        let holds = |(_, block): &(BlockId, &Block)| block.host.encloses(at_least_a_byte(range));
+        let recent = self.recent.load(Relaxed);
+        match self.blocks.get(recent as usize).map(|block| (recent, block)).filter(holds) {
+            None => self.by_host.guess(range.start(), &self.blocks).filter(holds),
+            found => found,
         }
     }
 
     fn search(&self, range: HostRange) -> Lookup {
-        match self.by_host.before(range.end()) {
-            Some(id) if self.block(id).host.encloses(range) => {
-                self.recent.store(id, Relaxed);
-                Lookup::Within(id)
-            }
-            Some(id) if self.block(id).host.overlaps(range) => Lookup::Overlaps(id),
-            _ => Lookup::Absent,
+        let range = at_least_a_byte(range);
+        let Some(id) = self.by_host.before(range.end(), &self.blocks) else {
+            return Lookup::Absent;
+        };
+        let host = self.block(id).host;
+        if !host.encloses(range) {
+            return if host.overlaps(range) { Lookup::Overlaps(id) } else { Lookup::Absent };
         }
+        if host.start() != range.start() {
+            self.recent.store(id, Relaxed);
+        }
+        Lookup::Within(id)
     }
 
+    /// For a range that is not expected to be present.
+    #[inline]
+    pub(super) fn is_absent(&self, range: HostRange) -> bool {
+        let last = self.by_host.ordered.before(range.end());
+        last.is_none_or(|id| self.block(id).host.end() <= range.start())
+    }
+
+    #[inline]
     pub(super) fn enclosing(&self, range: HostRange) -> Option<BlockId> {
-        match self.lookup(range) {
-            Lookup::Within(id) => Some(id),
-            Lookup::Overlaps(_) | Lookup::Absent => None,
-        }
+        self.lookup(range).within()
     }
 
+    #[inline]
     pub(super) fn holding(&self, address: HostAddr) -> Option<BlockId> {
         self.enclosing(HostRange::new(address, 1))
     }
@@ -138,20 +144,18 @@ impl Table {
     }
 
     pub(super) fn overlapping(&self, range: HostRange) -> impl Iterator<Item = BlockId> {
-        let first = self.by_host.before(range.start());
+        let first = self.by_host.ordered.before(range.start());
         let straddling = first.filter(|&id| self.block(id).host.overlaps(range));
         let inside =
-            self.by_host.from(range.start()).take_while(move |(start, _)| *start < range.end());
+            self.by_host.ordered.from(range.start()).take_while(move |(start, _)| *start < range.end());
         straddling.into_iter().chain(inside.map(|(_, id)| id))
     }
 
+    #[inline]
     pub(super) fn insert(&mut self, mut block: Block, plan: &mut Plan) -> BlockId {
         let (host, device) = (block.host, block.device);
         block.born = self.clock;
         let id = self.blocks.insert(block) as BlockId;
-        let hash = Start::hash_of(host.start());
-        let rehash = |entry: &Start| Start::widen(entry.hash);
-        self.by_start.insert_unique(Start::widen(hash), Start { hash, block: id }, rehash);
         self.by_host.insert(host.start(), id);
         if let Some(by_device) = &mut self.by_device {
             by_device.entry(device).or_insert(id);
@@ -164,11 +168,7 @@ impl Table {
     pub(super) fn remove(&mut self, id: BlockId, site: Site, plan: &mut Plan) {
         plan.record(|| EventKind::Unmapped(self.info(id)));
         let block = self.blocks.remove(id as usize);
-        let hash = Start::widen(Start::hash_of(block.host.start()));
-        if let Ok(entry) = self.by_start.find_entry(hash, |entry| entry.block == id) {
-            entry.remove();
-        }
-        self.by_host.remove(block.host.start());
+        self.by_host.remove(block.host.start(), id);
         if let Some(by_device) = &mut self.by_device
             && by_device.get(&block.device) == Some(&id)
         {
@@ -202,7 +202,7 @@ impl Table {
     }
 
     pub(super) fn ids(&self) -> impl Iterator<Item = BlockId> {
-        self.by_host.from(HostAddr::NULL).map(|(_, id)| id)
+        self.by_host.ordered.from(HostAddr::NULL).map(|(_, id)| id)
     }
 
     pub(super) fn info(&self, id: BlockId) -> BlockInfo {
@@ -340,6 +340,11 @@ impl Table {
         self.block_mut(id).host_freed = false;
         self.host_freed_at.remove(&id);
     }
+}
+
+#[inline(always)]
+fn at_least_a_byte(range: HostRange) -> HostRange {
+    HostRange::new(range.start(), range.len().max(1))
 }
 
 fn allocation_of(block: &Block) -> AllocationInfo {

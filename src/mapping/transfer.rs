@@ -53,13 +53,6 @@ impl Table {
         Ok(())
     }
 
-    /// Where an update of `range` copies, if it needs no more than the copy.
-    #[inline]
-    pub fn try_update(&self, range: HostRange) -> Option<DeviceAddr> {
-        let block = self.block(self.enclosing(range)?);
-        (!block.shadowed && !block.host_freed).then(|| block.translate(range.start()))
-    }
-
     fn locate(&self, data: Data, storage: &mut impl Storage) -> Result<Found> {
         match self.lookup(data.range) {
             Lookup::Within(id) => Ok(Found::Block(id)),

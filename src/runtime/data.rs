@@ -1,11 +1,12 @@
 //! The constructs that only map and copy. Each tries shared access first, for the common hit.
 
-use super::{Context, Planner};
-use crate::address::{DeviceAddr, HostRange};
+use super::lock::Shared;
+use super::{Context, Planner, State};
+use crate::address::DeviceAddr;
 use crate::construct::Construct;
 use crate::error::Result;
 use crate::event::EventKind;
-use crate::mapping::{Clause, Copying, Data, Request, Scope, Step, Table};
+use crate::mapping::{Clause, Copying, Request, Scope, Step, Table};
 
 /// The largest update that is copied with shared access, during which writers spin.
 const SMALL_UPDATE: usize = 4096;
@@ -15,14 +16,17 @@ impl Context {
     ///
     /// # Safety
     /// See the [module](super)'s contract on host memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn enter(&self, construct: &Construct, clauses: &[Clause]) -> Result<DeviceAddr> {
-        match self.try_hit(construct, clauses, Table::try_enter) {
-            Some(device) => Ok(device),
-            None => self.enter_exclusively(construct, clauses),
+        if let Some(state) = self.share(construct, clauses)
+            && let Some(device) = state.table.try_enter(clauses, construct.model)
+        {
+            return Ok(device);
         }
+        self.enter_exclusively(construct, clauses)
     }
 
+    #[inline(never)]
     fn enter_exclusively(&self, construct: &Construct, clauses: &[Clause]) -> Result<DeviceAddr> {
         let mut scope = Scope::default();
         self.whole(construct, EventKind::Enter, |Planner { table, supply, plan, policy }| {
@@ -35,14 +39,17 @@ impl Context {
     ///
     /// # Safety
     /// See the [module](super)'s contract on host memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn exit(&self, construct: &Construct, clauses: &[Clause]) -> Result<()> {
-        match self.try_hit(construct, clauses, |table, data| table.try_exit(data).then_some(())) {
-            Some(()) => Ok(()),
-            None => self.exit_exclusively(construct, clauses),
+        if let Some(state) = self.share(construct, clauses)
+            && state.table.try_exit(clauses, construct.model)
+        {
+            return Ok(());
         }
+        self.exit_exclusively(construct, clauses)
     }
 
+    #[inline(never)]
     fn exit_exclusively(&self, construct: &Construct, clauses: &[Clause]) -> Result<()> {
         self.whole(construct, EventKind::Exit, |Planner { table, supply, plan, policy }| {
             table.exit(&Request::new(construct, clauses, *policy), supply, plan)
@@ -53,21 +60,21 @@ impl Context {
     ///
     /// # Safety
     /// See the [module](super)'s contract on host memory.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn update(&self, construct: &Construct, clauses: &[Clause]) -> Result<()> {
-        let copy = |table: &Table, data: &Data| {
-            let host: HostRange = data.range;
-            let device =
-                (1..=SMALL_UPDATE).contains(&host.len()).then(|| table.try_update(host))??;
-            Some(match data.copy_in {
-                Copying::Never => self.download(construct, host, device),
-                _ => self.upload(construct, host, device),
-            })
-        };
-        self.try_hit(construct, clauses, copy)
-            .unwrap_or_else(|| self.update_exclusively(construct, clauses))
+        if let Some(state) = self.share(construct, clauses)
+            && let Some((data, device)) = state.table.try_update(clauses, construct.model)
+            && (1..=SMALL_UPDATE).contains(&data.range.len())
+        {
+            return match data.copy_in {
+                Copying::Never => self.download(construct, data.range, device),
+                _ => self.upload(construct, data.range, device),
+            };
+        }
+        self.update_exclusively(construct, clauses)
     }
 
+    #[inline(never)]
     fn update_exclusively(&self, construct: &Construct, clauses: &[Clause]) -> Result<()> {
         self.as_construct(construct, || {
             self.change(construct, |Planner { table, supply, plan, policy }| {
@@ -115,18 +122,13 @@ impl Context {
         })
     }
 
-    #[inline]
-    fn try_hit<T>(
-        &self,
-        construct: &Construct,
-        clauses: &[Clause],
-        hit: impl FnOnce(&Table, &Data) -> Option<T>,
-    ) -> Option<T> {
-        match clauses {
-            [Clause::Data(data)] if self.is_quiet(construct) => {
-                hit(&self.state.try_share()?.table, data)
-            }
-            _ => None,
+    /// Shared access, if the construct may be a hit.
+    #[inline(always)]
+    fn share(&self, construct: &Construct, clauses: &[Clause]) -> Option<Shared<'_, State>> {
+        if self.is_quiet(construct) && Table::may_hit(clauses, construct.model) {
+            self.state.try_share()
+        } else {
+            None
         }
     }
 

@@ -40,7 +40,7 @@ impl<T> ReadMostly<T> {
     }
 
     /// Shared access, which must be brief. It never blocks: `None` means that the lock is busy.
-    #[inline]
+    #[inline(always)]
     pub fn try_share(&self) -> Option<Shared<'_, T>> {
         let flag = &self.reading[thread_number() % READERS].0;
         if flag.swap(true, SeqCst) {

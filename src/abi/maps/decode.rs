@@ -43,7 +43,7 @@ impl Entry {
         1 << self.align_log2.min(LARGEST_ALIGNMENT)
     }
 
-    #[inline]
+    #[inline(always)]
     fn data(self) -> Result<Data> {
         Ok(Data::new(host_range(self.address, self.size)?, self.align()))
     }
@@ -59,31 +59,47 @@ impl Entry {
 }
 
 /// Entries and regions get one clause for each entry. Exits and updates get only what they act on.
-#[inline]
+///
+/// Most entries map plain data. Their path is inlined, so that each clause is built where it stays.
+#[inline(always)]
 pub(super) fn decode(
     entries: &impl Entries,
     construct: &Construct,
     read: impl Fn(HostAddr) -> HostAddr,
     clauses: &mut Clauses,
 ) -> Result<()> {
-    let mut decoder =
-        Decoder { entries, kind: construct.kind, model: construct.model, read, members_end: 0 };
+    let (kind, model) = (construct.kind, construct.model);
+    let mut decoder = Decoder { entries, kind, model, read, members_end: 0 };
     let mut index = 0;
     while let Some(entry) = entries.get(index) {
-        let clause = match construct.kind {
-            // An optional argument that is absent, or an array that is not allocated.
-            ConstructKind::ExitData | ConstructKind::Update if entry.address.is_null() => None,
-            ConstructKind::ExitData => decoder.leaving(index, entry)?,
-            ConstructKind::Update => decoder.updating(index, entry)?,
-            _ if entry.address.is_null() => Some(NOTHING),
-            _ => Some(decoder.entering(index, entry)?),
-        };
-        if let Some(clause) = clause {
-            clauses.push(clause);
+        match entry.kind.motion() {
+            Some(motion) if !entry.address.is_null() => {
+                let data = moving(entry.data()?, motion, kind);
+                clauses.push(Clause::Data(data));
+            }
+            _ => decoder.add_special(index, entry, clauses)?,
         }
         index += 1;
     }
     Ok(())
+}
+
+#[inline(always)]
+fn moving(data: Data, motion: Motion, kind: ConstructKind) -> Data {
+    let Motion { modifier, copy_in, copy_out } = motion;
+    let presence = match (modifier, kind) {
+        (Modifier::AlwaysPresent, _) | (Modifier::Force, ConstructKind::Update) => Presence::Required,
+        (_, ConstructKind::ExitData | ConstructKind::Update)
+        | (Modifier::Force, ConstructKind::EnterData) => Presence::Any,
+        (Modifier::Force, _) => Presence::Forced,
+        (Modifier::Implicit, _) => Presence::Implicit,
+        (Modifier::None | Modifier::Always, _) => Presence::Any,
+    };
+    let data = data.copy_out(copy_out).presence(presence);
+    match kind {
+        ConstructKind::ExitData => data.finalize(modifier == Modifier::Force),
+        _ => data.copy_in(copy_in),
+    }
 }
 
 struct Decoder<'a, E, R> {
@@ -96,21 +112,23 @@ struct Decoder<'a, E, R> {
 }
 
 impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
-    #[inline]
-    fn entering(&mut self, index: usize, entry: Entry) -> Result<Clause> {
-        let Some(Motion { modifier, copy_in, copy_out }) = entry.kind.motion() else {
-            return self.entering_special(index, entry);
-        };
-        let presence = match modifier {
-            Modifier::AlwaysPresent => Presence::Required,
-            Modifier::Implicit => Presence::Implicit,
-            Modifier::Force if self.kind != ConstructKind::EnterData => Presence::Forced,
-            _ => Presence::Any,
-        };
-        Ok(entry.data()?.copy_in(copy_in).copy_out(copy_out).presence(presence).into())
+    #[inline(always)]
+    fn add_special(&mut self, index: usize, entry: Entry, clauses: &mut Clauses) -> Result<()> {
+        match self.kind {
+            // An optional argument that is absent, or an array that is not allocated.
+            ConstructKind::ExitData | ConstructKind::Update if entry.address.is_null() => {}
+            ConstructKind::ExitData => self.leaving(index, entry, clauses)?,
+            ConstructKind::Update => clauses.extend(self.updating(index, entry)?),
+            _ if entry.address.is_null() => clauses.push(NOTHING),
+            _ if entry.kind == Kind::ATTACH && self.entries.index_of_slot(entry.address).is_none() => {
+                clauses.push(Clause::Attach { pointer: self.pointer(entry), optional: false });
+            }
+            _ => clauses.push(self.entering(index, entry)?),
+        }
+        Ok(())
     }
 
-    fn entering_special(&mut self, index: usize, entry: Entry) -> Result<Clause> {
+    fn entering(&mut self, index: usize, entry: Entry) -> Result<Clause> {
         let Entry { address, size, kind, .. } = entry;
         let previous =
             index.checked_sub(1).and_then(|index| self.entries.get(index)).map(|entry| entry.kind);
@@ -221,44 +239,26 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
         Pointer { slot: entry.address, value: (self.read)(entry.address), bias: entry.size }
     }
 
-    #[inline]
-    fn leaving(&self, index: usize, entry: Entry) -> Result<Option<Clause>> {
-        if let Some(Motion { modifier, copy_out, .. }) = entry.kind.motion() {
-            let presence = if modifier == Modifier::AlwaysPresent {
-                Presence::Required
-            } else {
-                Presence::Any
-            };
-            let data = entry.data()?.copy_out(copy_out).presence(presence);
-            return Ok(Some(data.finalize(modifier == Modifier::Force).into()));
-        }
+    #[inline(always)]
+    fn leaving(&self, index: usize, entry: Entry, clauses: &mut Clauses) -> Result<()> {
         let detach = |finalize| Clause::Detach { slot: entry.address, finalize };
-        Ok(Some(match entry.kind {
-            Kind::DESCRIPTOR if self.is_own_descriptor(index) => entry.data()?.into(),
-            Kind::RELEASE => entry.data()?.into(),
-            Kind::DELETE => entry.data()?.finalize(true).into(),
-            Kind::PRESENT => entry.data()?.presence(Presence::Required).into(),
-            Kind::EMPTY_SECTION => entry.empty()?.into(),
-            Kind::DELETE_EMPTY => entry.empty()?.finalize(true).into(),
+        match entry.kind {
+            Kind::DESCRIPTOR if self.is_own_descriptor(index) => clauses.push(entry.data()?.into()),
+            Kind::RELEASE => clauses.push(entry.data()?.into()),
+            Kind::DELETE => clauses.push(entry.data()?.finalize(true).into()),
+            Kind::PRESENT => clauses.push(entry.data()?.presence(Presence::Required).into()),
+            Kind::EMPTY_SECTION => clauses.push(entry.empty()?.into()),
+            Kind::DELETE_EMPTY => clauses.push(entry.empty()?.finalize(true).into()),
             // For an element of an array of pointers, GCC sends the attach again.
-            Kind::DETACH | Kind::ATTACH | Kind::ATTACH_EMPTY => detach(false),
-            Kind::FORCE_DETACH => detach(true),
-            kind if kind == Kind::DESCRIPTOR || kind.is_pointer() || kind.is_struct() => {
-                return Ok(None);
-            }
+            Kind::DETACH | Kind::ATTACH | Kind::ATTACH_EMPTY => clauses.push(detach(false)),
+            Kind::FORCE_DETACH => clauses.push(detach(true)),
+            kind if kind == Kind::DESCRIPTOR || kind.is_pointer() || kind.is_struct() => {}
             _ => return Err(entry.unknown()),
-        }))
+        }
+        Ok(())
     }
 
-    #[inline]
     fn updating(&self, index: usize, entry: Entry) -> Result<Option<Clause>> {
-        if let Some(Motion { modifier, copy_in, copy_out }) = entry.kind.motion() {
-            let is_required = matches!(modifier, Modifier::Force | Modifier::AlwaysPresent);
-            let presence = if is_required { Presence::Required } else { Presence::Any };
-            return Ok(Some(
-                entry.data()?.copy_in(copy_in).copy_out(copy_out).presence(presence).into(),
-            ));
-        }
         let is_sent = || {
             let mut earlier =
                 (0..index).rev().filter_map(|index| self.entries.get(index)?.kind.motion());

@@ -90,13 +90,13 @@ impl MapList<'_> {
     ///
     /// # Safety
     /// The list is the compiler's, so the pointers that it names can be read.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn decode(self, construct: &Construct, clauses: &mut Clauses) -> Result<()> {
         // SAFETY: the caller vouches for the slots. A packed structure's need not be aligned.
         let read = |slot: HostAddr| unsafe { slot.as_ptr::<HostAddr>().read_unaligned() };
         if self.entries().any(Entry::is_iterated) {
             // SAFETY: as above.
-            return decode::decode(&unsafe { self.expand() }, construct, read, clauses);
+            return unsafe { self.expand() }.decode(construct, read, clauses);
         }
         decode::decode(&self, construct, read, clauses)
     }
@@ -164,6 +164,18 @@ impl Entries for MapList<'_> {
 struct Expanded<'a> {
     original: MapList<'a>,
     entries: Vec<Entry>,
+}
+
+impl Expanded<'_> {
+    #[cold]
+    fn decode(
+        self,
+        construct: &Construct,
+        read: impl Fn(HostAddr) -> HostAddr,
+        clauses: &mut Clauses,
+    ) -> Result<()> {
+        decode::decode(&self, construct, read, clauses)
+    }
 }
 
 impl Entries for Expanded<'_> {

@@ -75,7 +75,7 @@ unsafe fn read_launch(mut call: Call, context: &Context, construct: &mut Constru
 
 /// # Safety
 /// The arguments are the compiler's, and the call's next are `waits` numbers of queues.
-#[inline]
+#[inline(always)]
 unsafe fn move_data(
     mut call: Call,
     kind: ConstructKind,

@@ -33,10 +33,11 @@ pub(in crate::abi) fn queue(number: c_int, construct: &Construct) -> Option<Queu
 }
 
 /// A construct, on the queue with this number.
-#[inline]
+#[inline(always)]
 pub(super) fn queued(call: Call, kind: ConstructKind, number: c_int) -> Construct {
-    let construct = call.construct(kind, Model::OpenAcc);
-    construct.on(queue(number, &construct))
+    let construct = || call.construct(kind, Model::OpenAcc);
+    let queue = if number == SYNCHRONOUS { None } else { queue(number, &construct()) };
+    call.construct(kind, Model::OpenAcc).on(queue)
 }
 
 /// Obeys a `wait` clause.

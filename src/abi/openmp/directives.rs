@@ -83,7 +83,7 @@ unsafe fn as_task(
 
 /// # Safety
 /// The arguments are the compiler's.
-#[inline]
+#[inline(always)]
 unsafe fn move_data(
     call: Call,
     kind: ConstructKind,

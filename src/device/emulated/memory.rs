@@ -16,7 +16,7 @@ use rustix::process::{Resource, getrlimit};
 use super::mailbox::Mailbox;
 use super::{Annex, MOST_DEVICES};
 use crate::address::{DeviceAddr, DeviceRange};
-use crate::arch::PAGE;
+use crate::arch::{HUGE_PAGE, PAGE};
 use crate::error::{Error, Result};
 
 /// Far from anything that the kernel or a sanitizer chooses.
@@ -32,7 +32,7 @@ const STATICS_RESERVE: usize = 64 << 30;
 
 pub(crate) const ALL_DEVICES: DeviceRange =
     DeviceRange::new(DeviceAddr::new(FIRST_DEVICE), MOST_DEVICES * SPAN);
-pub(super) const ARENA_OFFSET: usize = size_of::<Mailbox>().next_multiple_of(PAGE);
+pub(super) const ARENA_OFFSET: usize = size_of::<Mailbox>().next_multiple_of(HUGE_PAGE);
 
 /// The host's view of the file.
 pub(super) struct Memory {
@@ -178,11 +178,19 @@ impl Memory {
 
     /// Backs pages that are about to be written, which is faster than a fault for each.
     pub fn populate(&self, pages: DeviceRange) {
-        if let Some(window) = self.window(pages) {
-            // SAFETY: this changes no contents. A kernel before 5.14 refuses, and faults them in.
-            let _ =
-                unsafe { madvise(window.as_ptr().cast(), pages.len(), Advice::LinuxPopulateWrite) };
+        let Some(window) = self.window(pages) else { return };
+        // SAFETY: no advice here changes any contents. An old kernel refuses, and faults pages in.
+        let advise = |offset, len, advice| unsafe {
+            libc::madvise(window.as_ptr().add(offset).cast(), len, advice);
+        };
+        if (pages.start().get() | pages.len()).is_multiple_of(HUGE_PAGE) {
+            // Shared memory gets huge pages only on request, and only where it has a small one.
+            for offset in (0..pages.len()).step_by(HUGE_PAGE) {
+                advise(offset, PAGE, libc::MADV_POPULATE_WRITE);
+            }
+            advise(0, pages.len(), libc::MADV_COLLAPSE);
         }
+        advise(0, pages.len(), libc::MADV_POPULATE_WRITE);
     }
 }
 

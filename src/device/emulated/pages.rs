@@ -13,6 +13,7 @@ use super::lock;
 use super::mailbox::Protection;
 use super::memory::Memory;
 use crate::address::{DeviceAddr, DeviceRange};
+use crate::arch::HUGE_PAGE;
 use crate::device::holes::Holes;
 use crate::device::pool::Pages;
 
@@ -24,6 +25,8 @@ pub(super) struct Arena {
     holes: Holes,
     /// No page from here on was ever handed out.
     frontier: DeviceAddr,
+    /// No page from here on is resident.
+    backed: DeviceAddr,
     quarantine: VecDeque<DeviceRange>,
     quarantined_bytes: usize,
     barriers: Option<Arc<Barriers>>,
@@ -38,6 +41,7 @@ impl Arena {
             memory: Arc::clone(memory),
             holes,
             frontier,
+            backed: frontier,
             quarantine,
             quarantined_bytes: 0,
             barriers,
@@ -56,6 +60,19 @@ impl Arena {
                     changes.to_open.push(oldest);
                 }
             });
+        }
+    }
+
+    /// A program that stays small pays for no huge page.
+    fn back_to(&mut self, end: DeviceAddr) {
+        let arena = self.memory.arena;
+        let small_end = end.min(arena.start().wrapping_add(HUGE_PAGE));
+        let huge_end = DeviceAddr::new(end.get().next_multiple_of(HUGE_PAGE)).min(arena.end());
+        for end in [small_end, if end > small_end { huge_end } else { end }] {
+            if end > self.backed {
+                self.memory.populate(DeviceRange::between(self.backed, end));
+                self.backed = end;
+            }
         }
     }
 
@@ -79,7 +96,7 @@ impl Pages for Arena {
         let fresh = DeviceRange::between(self.frontier, start.wrapping_add(len));
         if !fresh.is_empty() {
             self.frontier = fresh.end();
-            self.memory.populate(fresh);
+            self.back_to(fresh.end());
             self.change(|changes| changes.fresh = Some(changes.fresh.unwrap_or(fresh).hull(fresh)));
         }
         Some(start)

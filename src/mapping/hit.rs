@@ -1,0 +1,60 @@
+//! The constructs that shared access can do whole: those that only move one block's count, or copy
+//! a part of it. Each gives up, with nothing changed, if there is anything more to do.
+
+use super::block::Block;
+use super::clause::{Clause, Copying, Data, Pointer, Presence};
+use super::rules::{Attaching, Rules};
+use super::table::Table;
+use crate::address::{DeviceAddr, HostRange};
+use crate::construct::Model;
+
+impl Table {
+    /// Whether the clauses are worth a try. OpenMP also names the pointer that a section is based
+    /// on, which is seldom mapped itself, and then plays no part.
+    #[inline(always)]
+    pub fn may_hit(clauses: &[Clause], model: Model) -> bool {
+        clauses.len() == 1 || clauses.len() == 2 && Rules::of(model).attaching == Attaching::OnCreation
+    }
+
+    /// The data of a construct that has no other clause with any effect, and its block.
+    #[inline(always)]
+    fn sole_data<'a>(&self, clauses: &'a [Clause], model: Model) -> Option<(&'a Data, &Block)> {
+        let data = match clauses {
+            [Clause::Data(data)] => data,
+            [
+                Clause::Data(data),
+                Clause::Attach { pointer: Pointer { slot, .. }, .. } | Clause::Detach { slot, .. },
+            ] if Self::may_hit(clauses, model) && self.is_absent(HostRange::pointer_at(*slot)) => data,
+            _ => return None,
+        };
+        Some((data, self.enclosing_block(data.range)?))
+    }
+
+    /// Does [`Self::enter`], and returns the device address of the data.
+    #[inline(always)]
+    pub fn try_enter(&self, clauses: &[Clause], model: Model) -> Option<DeviceAddr> {
+        let (data, block) = self.sole_data(clauses, model)?;
+        let plain = data.copy_in != Copying::Always
+            && matches!(data.presence, Presence::Any | Presence::Required);
+        (plain && !block.host_freed && block.try_acquire())
+            .then(|| block.translate(data.range.start()))
+    }
+
+    /// Does [`Self::exit`].
+    #[inline(always)]
+    pub fn try_exit(&self, clauses: &[Clause], model: Model) -> bool {
+        let Some((data, block)) = self.sole_data(clauses, model) else { return false };
+        data.copy_out != Copying::Always && !data.finalize && block.try_release()
+    }
+
+    /// The one copy that [`Self::update`] would plan.
+    #[inline(always)]
+    pub fn try_update<'a>(
+        &self,
+        clauses: &'a [Clause],
+        model: Model,
+    ) -> Option<(&'a Data, DeviceAddr)> {
+        let (data, block) = self.sole_data(clauses, model)?;
+        (!block.shadowed && !block.host_freed).then(|| (data, block.translate(data.range.start())))
+    }
+}
