@@ -97,7 +97,9 @@ unsafe impl GlobalAlloc for Unhooked {
             match (Source::of(layout), Source::of(wanted)) {
                 (Source::Malloc, Source::Malloc) => __libc_realloc(old.cast(), size).cast(),
                 (Source::Kernel(from), Source::Kernel(to)) => {
-                    mm::mremap(old.cast(), from, to, MremapFlags::MAYMOVE).unwrap_or_default().cast()
+                    mm::mremap(old.cast(), from, to, MremapFlags::MAYMOVE)
+                        .unwrap_or_default()
+                        .cast()
                 }
                 _ => {
                     let new = self.alloc(wanted);

@@ -138,6 +138,11 @@ pub(crate) trait Heap: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// A quick test, which spares most constructs a call of [`Self::new_variables`].
+    fn may_have_new_variables(&self, _code: HostAddr) -> bool {
+        true
+    }
+
     /// What device code expects of a static variable that is about to be mapped.
     fn home(&mut self, _host: HostRange) -> Result<Option<Home>> {
         Ok(None)

@@ -75,7 +75,7 @@ impl Table {
         };
         let device_slot = self.block(parent).translate(slot);
         let shadow = self.block(parent).shadowed.then(|| self.pointer(slot)).flatten();
-        let target = self.holding(pointer.target());
+        let target = self.newly_holding(pointer.target());
         let is_new = |id: BlockId| self.block(id).born == self.clock;
         let aimed = shadow.is_some_and(|shadow| shadow.is_in_force());
 
@@ -132,6 +132,7 @@ impl Table {
     }
 
     /// The shadow after another attach, and whether the device pointer is written.
+    #[cold]
     fn attach_again(
         &self,
         shadow: PointerInfo,
@@ -164,6 +165,7 @@ impl Table {
     }
 
     /// Returns `false` if the program detaches what it never attached.
+    #[inline(always)]
     pub(super) fn detach(
         &mut self,
         slot: HostAddr,
@@ -248,6 +250,7 @@ impl Table {
         true
     }
 
+    #[inline(always)]
     fn record(&mut self, parent: BlockId, shadow: PointerInfo) {
         self.block_mut(parent).shadowed = true;
         self.shadows.set(shadow);
@@ -266,7 +269,8 @@ impl Table {
         while let Some(slot) = next {
             next = self.shadows.take_earlier(id);
             let Some(shadow) = self.shadows.get_mut(slot) else { continue };
-            if shadow.state != PointerState::Attached || !departing.contains(shadow.device_target())
+            if !matches!(shadow.state, PointerState::Attached)
+                || !departing.contains(shadow.device_target())
             {
                 continue;
             }

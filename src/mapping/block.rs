@@ -100,6 +100,7 @@ impl Block {
         self.lifetime != Lifetime::Declared && (first || counting == Counting::PerClause)
     }
 
+    #[inline]
     pub fn acquire(&mut self, reference: Reference, counting: Counting, now: u64) {
         if self.takes_turn(counting, now) {
             let count = match reference {
@@ -110,6 +111,7 @@ impl Block {
         }
     }
 
+    #[inline]
     pub fn release(&mut self, reference: Reference, counting: Counting, now: u64) {
         if !self.takes_turn(counting, now) {
             return;

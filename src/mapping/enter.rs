@@ -2,12 +2,13 @@
 
 use super::block::{Backing, Block, BlockId, Reference};
 use super::clause::{Clause, Copying, Data, Pointer, Presence, Role};
-use super::layout::{Found, Layout};
-use super::plan::{Hold, Plan, Request, Scope, Step, Storage};
+use super::layout::{Found, Layout, Wanted, find};
+use super::plan::{Hold, Placement, Plan, Request, Scope, Step, Storage};
 use super::table::{SharedAllocation, Table};
 use crate::address::{DeviceAddr, HostAddr, HostRange};
 use crate::error::{Departure, ErrorKind, Result};
 use crate::event::{Direction, EventKind};
+use crate::policy::PointerUpdate;
 use crate::snapshot::Lifetime;
 
 impl Table {
@@ -43,8 +44,41 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
+    #[inline(always)]
     fn run(&mut self, storage: &mut impl Storage) -> Result<()> {
         self.table.evict_dead_descriptors(self.request, self.plan);
+        let is_plain = self.plan.events.is_none() && self.request.policy != PointerUpdate::Error;
+        match *self.request.clauses {
+            [Clause::Data(data)] if is_plain => self.enter_one(data, storage),
+            [Clause::Data(data), Clause::Attach { pointer, optional }] if is_plain => {
+                self.enter_one(data, storage)?;
+                let word = self.attach(pointer, optional);
+                self.scope.words.push(word);
+                Ok(())
+            }
+            _ => self.enter_all(storage),
+        }
+    }
+
+    /// A deep copy is a long run of these, which need no layout.
+    #[inline(always)]
+    fn enter_one(&mut self, data: Data, storage: &mut impl Storage) -> Result<()> {
+        let mut found = find(self.table, data, storage)?;
+        if let Some(wanted) = Wanted::by(data, found) {
+            let placement = wanted.place(storage)?;
+            self.table.clock += 1;
+            self.take_memory(&placement);
+            found = Found::Block(self.create(wanted, placement.device, Backing::Own, &placement));
+        } else {
+            self.table.clock += 1;
+        }
+        let word = self.map_found(data, found, storage);
+        self.scope.words.push(word);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn enter_all(&mut self, storage: &mut impl Storage) -> Result<()> {
         let mut layout = Layout::default();
         layout.survey(self.table, self.request, self.reference, storage)?;
         self.table.refuse_retargeting(self.request, &layout)?;
@@ -81,24 +115,10 @@ impl Entry<'_> {
                     self.table.shared.insert(SharedAllocation { range, blocks: count }) as u32,
                 ),
             };
-            self.plan.record(|| EventKind::Allocated(range));
-            if let Some((at, value)) = placement.link {
-                self.plan.steps.push(Step::Store { slot: HostAddr::NULL, at, value });
-            }
-            for wanted in members {
-                let device =
-                    placement.device.wrapping_add(wanted.range.start().offset_from(extent.start()));
-                let mut block =
-                    Block::new(wanted.range, device, Lifetime::Counted, self.request.site);
-                (block.backing, block.role) = (backing, wanted.role);
-                self.plan.record(|| EventKind::ForClause(self.request.first_clause(wanted.range)));
-                if !wanted.filled && !placement.initialized {
-                    self.plan.steps.push(Step::Poison(block.device_range()));
-                }
-                self.table.insert(block, self.plan);
-                if placement.is_static {
-                    self.plan.record(|| EventKind::Reachable(device));
-                }
+            self.take_memory(&placement);
+            for &wanted in members {
+                let offset = wanted.range.start().offset_from(extent.start());
+                self.create(wanted, placement.device.wrapping_add(offset), backing, &placement);
             }
         }
         for &gap in &layout.gaps {
@@ -112,19 +132,39 @@ impl Entry<'_> {
         }
     }
 
+    #[inline(always)]
+    fn take_memory(&mut self, placement: &Placement) {
+        self.plan.record(|| EventKind::Allocated(placement.allocation));
+        if let Some((at, value)) = placement.link {
+            self.plan.steps.push(Step::Store { slot: HostAddr::NULL, at, value });
+        }
+    }
+
+    #[inline(always)]
+    fn create(
+        &mut self,
+        wanted: Wanted,
+        device: DeviceAddr,
+        backing: Backing,
+        placement: &Placement,
+    ) -> BlockId {
+        let mut block = Block::new(wanted.range, device, Lifetime::Counted, self.request.site);
+        (block.backing, block.role) = (backing, wanted.role);
+        self.plan.record(|| EventKind::ForClause(self.request.first_clause(wanted.range)));
+        if !wanted.filled && !placement.initialized {
+            self.plan.steps.push(Step::Poison(block.device_range()));
+        }
+        let id = self.table.insert(block, self.plan);
+        if placement.is_static {
+            self.plan.record(|| EventKind::Reachable(device));
+        }
+        id
+    }
+
     /// Takes the clause's reference, plans its copy, and returns its word.
     fn map(&mut self, clause: &Clause, found: Found, storage: &impl Storage) -> usize {
         match (*clause, found) {
-            (Clause::Data(data), Found::Outside(device)) => {
-                if data.copy_in == Copying::Always {
-                    self.plan.steps.push(Step::Upload { host: data.range, device });
-                }
-                device.get()
-            }
-            (Clause::Data(data), _) => match self.block_of(data.range, found) {
-                Some(id) => self.map_data(data, id).get(),
-                None => self.unmapped(data, storage),
-            },
+            (Clause::Data(data), _) => self.map_found(data, found, storage),
             (Clause::Redirect { pointer, .. }, _) => self.map_pointer(pointer, found),
             (Clause::Private { range, .. }, Found::Outside(device)) => {
                 self.plan.steps.push(Step::Upload { host: range, device });
@@ -142,6 +182,21 @@ impl Entry<'_> {
         }
     }
 
+    #[inline(always)]
+    fn map_found(&mut self, data: Data, found: Found, storage: &impl Storage) -> usize {
+        if let Found::Outside(device) = found {
+            if data.copy_in == Copying::Always {
+                self.plan.steps.push(Step::Upload { host: data.range, device });
+            }
+            return device.get();
+        }
+        match self.block_of(data.range, found) {
+            Some(id) => self.map_data(data, id).get(),
+            None => self.unmapped(data, storage),
+        }
+    }
+
+    #[inline]
     fn block_of(&self, range: HostRange, found: Found) -> Option<BlockId> {
         match found {
             Found::Block(id) => Some(id),
@@ -149,6 +204,7 @@ impl Entry<'_> {
         }
     }
 
+    #[inline(always)]
     fn map_data(&mut self, data: Data, id: BlockId) -> DeviceAddr {
         let block = self.table.block(id);
         let is_new = block.born == self.table.clock;
@@ -198,6 +254,7 @@ impl Entry<'_> {
         self.table.block(id).translate(pointer.slot).get()
     }
 
+    #[inline(always)]
     fn hold(&mut self, id: BlockId, range: HostRange, copy_out: Copying) {
         let now = self.table.clock;
         let block = self.table.block_mut(id);
@@ -268,17 +325,7 @@ impl Entry<'_> {
                 }
             }
             Clause::Attach { pointer, optional } => {
-                let outcome = self.table.attach(pointer, optional, self.request, self.plan);
-                if optional
-                    && !outcome.counted
-                    && self.table.nullify(pointer, self.request, self.plan)
-                {
-                    self.scope.nulled.push(pointer.target());
-                }
-                self.scope.words[index] = outcome.device_slot.get();
-                if outcome.counted && self.reference == Reference::Structured {
-                    self.scope.attached.push(pointer.slot);
-                }
+                self.scope.words[index] = self.attach(pointer, optional)
             }
             Clause::Spare(range) => self.scope.spared.push(range),
             Clause::PrivateLink { holder, offset, target } => {
@@ -288,5 +335,17 @@ impl Entry<'_> {
             }
             _ => {}
         }
+    }
+
+    #[inline(always)]
+    fn attach(&mut self, pointer: Pointer, optional: bool) -> usize {
+        let outcome = self.table.attach(pointer, optional, self.request, self.plan);
+        if optional && !outcome.counted && self.table.nullify(pointer, self.request, self.plan) {
+            self.scope.nulled.push(pointer.target());
+        }
+        if outcome.counted && self.reference == Reference::Structured {
+            self.scope.attached.push(pointer.slot);
+        }
+        outcome.device_slot.get()
     }
 }

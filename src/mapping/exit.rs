@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::block::{Block, Reference};
+use super::block::{BlockId, Reference};
 use super::clause::{Clause, Copying, Data, Presence};
 use super::layout::reject_device_address;
 use super::plan::{Hold, Plan, Request, Scope, Step, Storage};
@@ -19,21 +19,32 @@ impl Table {
         storage: &impl Storage,
         plan: &mut Plan,
     ) -> Result<()> {
+        if let [Clause::Data(data)]
+        | [Clause::Data(data), Clause::Detach { .. }]
+        | [Clause::Detach { .. }, Clause::Data(data)] = *request.clauses
+            && let Some(block) = self.enclosing(data.range)
+        {
+            // A deep copy ends with a long run of these.
+            self.leave(&[self.hold_on(block, data)], request, storage, plan);
+            return Ok(());
+        }
+        self.exit_all(request, storage, plan)
+    }
+
+    #[inline(never)]
+    fn exit_all(
+        &mut self,
+        request: &Request<'_>,
+        storage: &impl Storage,
+        plan: &mut Plan,
+    ) -> Result<()> {
         let mut holds = SmallVec::<[Hold; 6]>::new();
         for clause in request.clauses {
-            let Clause::Data(Data { range, copy_out, finalize, presence, .. }) = *clause else {
+            let Clause::Data(data @ Data { range, copy_out, presence, .. }) = *clause else {
                 continue;
             };
             match self.lookup(range) {
-                Lookup::Within(block) => {
-                    holds.push(Hold {
-                        block,
-                        born: self.block(block).born,
-                        range,
-                        copy_out,
-                        finalize,
-                    });
-                }
+                Lookup::Within(block) => holds.push(self.hold_on(block, data)),
                 // OpenMP lets a whole structure stand for those of its members that are present.
                 Lookup::Overlaps(_)
                     if request.rules.counting == Counting::PerConstruct
@@ -43,8 +54,7 @@ impl Table {
                             .all(|id| range.encloses(self.block(id).host)) =>
                 {
                     holds.extend(self.overlapping(range).map(|block| {
-                        let Block { born, host: range, .. } = *self.block(block);
-                        Hold { block, born, range, copy_out, finalize }
+                        self.hold_on(block, Data { range: self.block(block).host, ..data })
                     }));
                 }
                 Lookup::Overlaps(block) => return Err(self.partly_present(range, block)),
@@ -57,8 +67,24 @@ impl Table {
                 }
             }
         }
+        self.leave(&holds, request, storage, plan);
+        Ok(())
+    }
 
-        // Nothing fails from here on.
+    #[inline(always)]
+    fn hold_on(&self, block: BlockId, Data { range, copy_out, finalize, .. }: Data) -> Hold {
+        Hold { block, born: self.block(block).born, range, copy_out, finalize }
+    }
+
+    /// The half of an exit that cannot fail.
+    #[inline(always)]
+    fn leave(
+        &mut self,
+        holds: &[Hold],
+        request: &Request<'_>,
+        storage: &impl Storage,
+        plan: &mut Plan,
+    ) {
         let mut spared = Vec::new();
         for clause in request.clauses {
             match *clause {
@@ -71,9 +97,8 @@ impl Table {
                 _ => {}
             }
         }
-        self.release(&holds, Reference::Dynamic, request, storage, plan);
+        self.release(holds, Reference::Dynamic, request, storage, plan);
         plan.spare(&spared);
-        Ok(())
     }
 
     /// Gives back what [`Self::begin`] took. The request's clauses play no part.
@@ -95,6 +120,7 @@ impl Table {
     }
 
     /// Every count moves before any copy, so that each clause of a departing block copies its part.
+    #[inline(always)]
     fn release(
         &mut self,
         holds: &[Hold],
@@ -129,6 +155,7 @@ impl Table {
         }
     }
 
+    #[inline(always)]
     fn copy_back(&mut self, hold: &Hold, request: &Request<'_>, plan: &mut Plan) {
         let block = self.block(hold.block);
         if hold.copy_out == Copying::WithBlock && !block.is_unreferenced() {

@@ -13,7 +13,8 @@ impl Table {
     /// on, which is seldom mapped itself, and then plays no part.
     #[inline(always)]
     pub fn may_hit(clauses: &[Clause], model: Model) -> bool {
-        clauses.len() == 1 || clauses.len() == 2 && Rules::of(model).attaching == Attaching::OnCreation
+        clauses.len() == 1
+            || clauses.len() == 2 && Rules::of(model).attaching == Attaching::OnCreation
     }
 
     /// The data of a construct that has no other clause with any effect, and its block.
@@ -24,7 +25,9 @@ impl Table {
             [
                 Clause::Data(data),
                 Clause::Attach { pointer: Pointer { slot, .. }, .. } | Clause::Detach { slot, .. },
-            ] if Self::may_hit(clauses, model) && self.is_absent(HostRange::pointer_at(*slot)) => data,
+            ] if Self::may_hit(clauses, model) && self.is_absent(HostRange::pointer_at(*slot)) => {
+                data
+            }
             _ => return None,
         };
         Some((data, self.enclosing_block(data.range)?))

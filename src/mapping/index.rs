@@ -45,7 +45,7 @@ impl Index {
     }
 
     /// The block that starts last before `end`.
-    #[inline]
+    #[inline(always)]
     pub fn before(&self, end: HostAddr, blocks: &Slab<Block>) -> Option<BlockId> {
         if !self.ordered.is_near(end) && self.by_start.get().is_none() {
             self.count_search(blocks);
@@ -68,7 +68,7 @@ impl Index {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, start: HostAddr, id: BlockId) {
         self.ordered.insert(start, id);
         match self.by_start.get_mut() {

@@ -33,6 +33,28 @@ pub(super) struct Wanted {
     lead: usize,
 }
 
+impl Wanted {
+    /// What a clause needs, given what it found.
+    #[inline(always)]
+    pub fn by(data: Data, found: Found) -> Option<Self> {
+        let Data { range, align, role, presence, .. } = data;
+        let stays_absent = matches!(presence, Presence::Optional | Presence::Untracked);
+        let filled = data.copy_in != Copying::Never;
+        (matches!(found, Found::Nothing) && !range.is_empty() && !stays_absent).then_some(Self {
+            range,
+            role,
+            filled,
+            align,
+            lead: 0,
+        })
+    }
+
+    #[inline(always)]
+    pub fn place(self, storage: &mut impl Storage) -> Result<Placement> {
+        storage.place(self.range, self.align, self.lead)
+    }
+}
+
 type WantedList = SmallVec<[Wanted; 4]>;
 
 #[derive(Debug, Default)]
@@ -96,33 +118,9 @@ impl Layout {
         data: Data,
         storage: &mut impl Storage,
     ) -> Result<Found> {
-        let Data { range, align, role, .. } = data;
-        match table.lookup(range) {
-            Lookup::Within(id) => return Ok(Found::Block(id)),
-            Lookup::Overlaps(id) => {
-                let only_part = data.presence == Presence::Implicit
-                    && range.encloses(table.block(id).host)
-                    && table.overlapping(range).count() == 1;
-                return if only_part {
-                    Ok(Found::Block(id))
-                } else {
-                    Err(table.partly_present(range, id))
-                };
-            }
-            Lookup::Absent if range.is_empty() => return Ok(Found::Nothing),
-            Lookup::Absent => reject_device_address(range.start(), storage)?,
-        }
-        match data.presence {
-            Presence::Optional | Presence::Untracked => Ok(Found::Nothing),
-            Presence::Required => {
-                storage.unlisted(range)?.map(Found::Outside).ok_or_else(|| table.not_present(range))
-            }
-            Presence::Any | Presence::Implicit | Presence::Forced | Presence::OrNull => {
-                let filled = data.copy_in != Copying::Never;
-                self.blocks.push(Wanted { range, role, filled, align, lead: 0 });
-                Ok(Found::Nothing)
-            }
-        }
+        let found = find(table, data, storage)?;
+        self.blocks.extend(Wanted::by(data, found));
+        Ok(found)
     }
 
     /// Device code finds members by their offsets, so they are created together or not at all.
@@ -139,11 +137,9 @@ impl Layout {
         let apart =
             |member, id| Err(ErrorKind::MembersApart { member, sibling: table.info(id) }.into());
         for index in members.clone() {
-            let Some(&Clause::Data(Data { range, presence, .. })) = request.clauses.get(index)
-            else {
+            let Some(&Clause::Data(data @ Data { range, .. })) = request.clauses.get(index) else {
                 continue;
             };
-            let stays_absent = matches!(presence, Presence::Optional | Presence::Untracked);
             match self.found[index] {
                 Found::Block(id) if table.lies_between_members(range, id) => {
                     return apart(range, id);
@@ -156,7 +152,7 @@ impl Layout {
                         return apart(range, first);
                     }
                 }
-                Found::Nothing if !range.is_empty() && !stays_absent => {
+                found if Wanted::by(data, found).is_some() => {
                     absent = Some(
                         absent.map_or((range, range), |(first, span)| (first, span.hull(range))),
                     );
@@ -212,8 +208,8 @@ impl Layout {
         let announced =
             (observed && storage.wants_notice()).then(|| announce(wanted, request, storage));
         let wanted = announced.as_ref().unwrap_or(wanted);
-        let place = |&Wanted { range, align, lead, .. }| {
-            self.extents.push((range, storage.place(range, align, lead)?));
+        let place = |each: &Wanted| {
+            self.extents.push((each.range, each.place(storage)?));
             Ok(())
         };
         let outcome =
@@ -239,6 +235,29 @@ impl Layout {
     }
 }
 
+/// Looks up a clause's data, and fails if the clause cannot accept what is there.
+#[inline(always)]
+pub(super) fn find(table: &Table, data: Data, storage: &mut impl Storage) -> Result<Found> {
+    let range = data.range;
+    match table.lookup(range) {
+        Lookup::Within(id) => Ok(Found::Block(id)),
+        Lookup::Overlaps(id) => {
+            let only_part = data.presence == Presence::Implicit
+                && range.encloses(table.block(id).host)
+                && table.overlapping(range).count() == 1;
+            if only_part { Ok(Found::Block(id)) } else { Err(table.partly_present(range, id)) }
+        }
+        Lookup::Absent if range.is_empty() => Ok(Found::Nothing),
+        Lookup::Absent => {
+            reject_device_address(range.start(), storage)?;
+            if data.presence != Presence::Required {
+                return Ok(Found::Nothing);
+            }
+            storage.unlisted(range)?.map(Found::Outside).ok_or_else(|| table.not_present(range))
+        }
+    }
+}
+
 /// Tells `storage` what is coming, and returns `wanted` in that order, which is the clauses'.
 #[cold]
 fn announce(wanted: &[Wanted], request: &Request<'_>, storage: &mut impl Storage) -> WantedList {
@@ -259,6 +278,7 @@ fn private_size(clause: &Clause) -> Option<(usize, usize)> {
     }
 }
 
+#[inline]
 pub(super) fn reject_device_address(address: HostAddr, storage: &impl Storage) -> Result<()> {
     if storage.is_device_address(address) {
         let address = DeviceAddr::new(address.get());

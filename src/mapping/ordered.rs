@@ -1,9 +1,10 @@
 //! A map that is ordered by address, and quick when each access is near the last.
 //!
 //! Programs map their data in the order that they allocated it. So entries live in short sorted
-//! runs, a B-tree finds the run, and the last run that was used is tried first.
+//! runs, a B-tree finds the run, and each access starts from the place of the last.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use slab::Slab;
@@ -18,6 +19,8 @@ pub(super) struct Ordered {
     runs: Slab<Run>,
     by_low: BTreeMap<HostAddr, usize>,
     recent: AtomicUsize,
+    /// Where in that run the last access was. Both are only hints.
+    place: AtomicUsize,
 }
 
 #[derive(Debug)]
@@ -27,29 +30,39 @@ struct Run {
     high: HostAddr,
     previous: Option<usize>,
     next: Option<usize>,
-    len: usize,
+    /// The places that are in use. It need not start at zero, so that the first entry can just go.
+    used: Range<usize>,
     keys: [HostAddr; RUN],
     values: [u32; RUN],
 }
 
 impl Run {
     fn new(low: HostAddr, high: HostAddr, previous: Option<usize>, next: Option<usize>) -> Self {
-        Self { low, high, previous, next, len: 0, keys: [HostAddr::NULL; _], values: [0; _] }
+        Self { low, high, previous, next, used: 0..0, keys: [HostAddr::NULL; _], values: [0; _] }
     }
 
-    /// How many keys are less than `key`.
-    #[inline]
-    fn rank(&self, key: HostAddr) -> usize {
-        match &self.keys[..self.len] {
-            [.., last] if *last < key => self.len,
-            [first, ..] if key <= *first => 0,
-            keys => keys.partition_point(|&each| each < key),
+    /// The place of the first key that is not less than `key`.
+    #[inline(always)]
+    fn place_of(&self, key: HostAddr, hint: usize) -> usize {
+        let Range { start, end } = self.used;
+        let mut at = hint.max(start).min(end);
+        while at < end && self.keys[at] < key {
+            at += 1;
         }
+        while at > start && self.keys[at - 1] >= key {
+            at -= 1;
+        }
+        at
     }
 
-    #[inline]
-    fn position(&self, key: HostAddr) -> Option<usize> {
-        Some(self.rank(key)).filter(|&at| at < self.len && self.keys[at] == key)
+    #[inline(always)]
+    fn value_at(&self, at: usize, key: HostAddr) -> Option<u32> {
+        (at < self.used.end && self.keys[at] == key).then(|| self.values[at])
+    }
+
+    fn shift(&mut self, places: Range<usize>, to: usize) {
+        self.keys.copy_within(places.clone(), to);
+        self.values.copy_within(places, to);
     }
 }
 
@@ -57,101 +70,128 @@ impl Default for Ordered {
     fn default() -> Self {
         let mut runs = Slab::new();
         let first = runs.insert(Run::new(HostAddr::NULL, HostAddr::new(usize::MAX), None, None));
-        Self { runs, by_low: [(HostAddr::NULL, first)].into(), recent: first.into() }
+        Self {
+            runs,
+            by_low: [(HostAddr::NULL, first)].into(),
+            recent: first.into(),
+            place: 0.into(),
+        }
     }
 }
 
 impl Ordered {
     /// Whether `key` is in the run that was used last.
-    #[inline]
+    #[inline(always)]
     pub fn is_near(&self, key: HostAddr) -> bool {
         self.recent_run(key).is_some()
     }
 
-    #[inline]
-    fn recent_run(&self, key: HostAddr) -> Option<usize> {
-        let recent = self.recent.load(Relaxed);
-        self.runs.get(recent).filter(|run| (run.low..=run.high).contains(&key)).and(Some(recent))
+    #[inline(always)]
+    fn recent_run(&self, key: HostAddr) -> Option<(usize, &Run)> {
+        let id = self.recent.load(Relaxed);
+        self.runs.get(id).filter(|run| run.low <= key && key <= run.high).map(|run| (id, run))
     }
 
-    #[inline]
-    fn run_for(&self, key: HostAddr) -> usize {
-        self.recent_run(key).unwrap_or_else(|| self.search(key))
+    /// The run for `key`, with its id, and the place of its first key that is not less.
+    #[inline(always)]
+    fn locate(&self, key: HostAddr) -> (usize, &Run, usize) {
+        let (id, run) = self.recent_run(key).unwrap_or_else(|| self.search(key));
+        let hint = self.place.load(Relaxed);
+        let at = run.place_of(key, hint);
+        // Threads that repeat a query must not take the line from each other.
+        if at != hint {
+            self.place.store(at, Relaxed);
+        }
+        (id, run, at)
     }
 
-    fn search(&self, key: HostAddr) -> usize {
-        let (_, &found) =
-            self.by_low.range(..=key).next_back().expect("the first run starts at zero");
-        self.recent.store(found, Relaxed);
-        found
+    #[inline(never)]
+    fn search(&self, key: HostAddr) -> (usize, &Run) {
+        let (_, &id) = self.by_low.range(..=key).next_back().expect("the first run starts at zero");
+        let run = &self.runs[id];
+        let rank = run.keys[run.used.clone()].partition_point(|&each| each < key);
+        self.recent.store(id, Relaxed);
+        self.place.store(run.used.start + rank, Relaxed);
+        (id, run)
     }
 
     #[inline]
     pub fn get(&self, key: HostAddr) -> Option<u32> {
-        let run = &self.runs[self.run_for(key)];
-        run.position(key).map(|at| run.values[at])
+        let (_, run, at) = self.locate(key);
+        run.value_at(at, key)
     }
 
     /// The entry with the greatest key that is less than `key`.
-    #[inline]
+    #[inline(always)]
     pub fn before(&self, key: HostAddr) -> Option<u32> {
-        let run = &self.runs[self.run_for(key)];
-        match run.rank(key) {
-            0 => {
-                let previous = &self.runs[run.previous?];
-                previous.values[..previous.len].last().copied()
-            }
-            rank => Some(run.values[rank - 1]),
+        let (_, run, at) = self.locate(key);
+        if at > run.used.start {
+            return Some(run.values[at - 1]);
         }
+        let previous = &self.runs[run.previous?];
+        previous.values[previous.used.clone()].last().copied()
     }
 
     /// The entries from `key` on, in order.
     pub fn from(&self, key: HostAddr) -> impl Iterator<Item = (HostAddr, u32)> {
-        let mut run = &self.runs[self.run_for(key)];
-        let mut at = run.rank(key);
+        let (_, mut run, mut at) = self.locate(key);
         std::iter::from_fn(move || {
-            if at == run.len {
-                (run, at) = (&self.runs[run.next?], 0);
+            if at == run.used.end {
+                run = &self.runs[run.next?];
+                at = run.used.start;
             }
             at += 1;
             Some((run.keys[at - 1], run.values[at - 1]))
         })
     }
 
-    /// `key` is not in the map.
+    /// If `key` is in the map already, this changes nothing, and returns its value.
     #[inline]
-    pub fn insert(&mut self, key: HostAddr, value: u32) {
-        let mut id = self.run_for(key);
-        if self.runs[id].len == RUN {
-            self.split(id, key);
-            id = self.run_for(key);
+    pub fn insert(&mut self, key: HostAddr, value: u32) -> Option<u32> {
+        let (mut id, run, mut at) = self.locate(key);
+        if let found @ Some(_) = run.value_at(at, key) {
+            return found;
+        }
+        if run.used.len() == RUN {
+            self.split(id, at);
+            (id, _, at) = self.locate(key);
         }
         let run = &mut self.runs[id];
-        let at = run.rank(key);
-        if at < run.len {
-            run.keys.copy_within(at..run.len, at + 1);
-            run.values.copy_within(at..run.len, at + 1);
+        let Range { start, end } = run.used;
+        if end == RUN || (at == start && start > 0) {
+            run.shift(start..at, start - 1);
+            (run.used.start, at) = (start - 1, at - 1);
+        } else {
+            if at < end {
+                run.shift(at..end, at + 1);
+            }
+            run.used.end += 1;
         }
         (run.keys[at], run.values[at]) = (key, value);
-        run.len += 1;
+        *self.place.get_mut() = at + 1;
+        None
     }
 
-    /// Makes room for `key`. Keys that only rise, or only fall, leave full runs behind them.
-    fn split(&mut self, id: usize, key: HostAddr) {
+    /// Makes room at a place in a full run. Keys that only rise, or only fall, leave full runs behind.
+    #[inline(never)]
+    fn split(&mut self, id: usize, at: usize) {
         let new_id = self.runs.vacant_key();
         let old = &mut self.runs[id];
-        let kept = match old.rank(key) {
+        let kept = match at {
             0 => 1,
             RUN => RUN - 1,
             _ => RUN / 2,
         };
         let mut new = Run::new(old.keys[kept], old.high, Some(id), old.next);
-        new.len = RUN - kept;
-        new.keys[..new.len].copy_from_slice(&old.keys[kept..]);
-        new.values[..new.len].copy_from_slice(&old.values[kept..]);
-        (old.len, old.high, old.next) = (kept, new.low.wrapping_sub(1), Some(new_id));
+        new.used = 0..RUN - kept;
+        new.keys[..RUN - kept].copy_from_slice(&old.keys[kept..]);
+        new.values[..RUN - kept].copy_from_slice(&old.values[kept..]);
+        (old.used.end, old.high, old.next) = (kept, new.low.wrapping_sub(1), Some(new_id));
         if let Some(next) = new.next {
             self.runs[next].previous = Some(new_id);
+        }
+        if at > kept {
+            (*self.recent.get_mut(), *self.place.get_mut()) = (new_id, at - kept);
         }
         self.by_low.insert(new.low, new_id);
         self.runs.insert(new);
@@ -159,20 +199,30 @@ impl Ordered {
 
     #[inline]
     pub fn remove(&mut self, key: HostAddr) {
-        let id = self.run_for(key);
+        let (id, _, at) = self.locate(key);
         let run = &mut self.runs[id];
-        let Some(at) = run.position(key) else { return };
-        run.keys.copy_within(at + 1..run.len, at);
-        run.values.copy_within(at + 1..run.len, at);
-        run.len -= 1;
-        if let (0, Some(previous)) = (run.len, run.previous) {
-            let Run { low, high, next, .. } = self.runs.remove(id);
-            self.by_low.remove(&low);
-            (self.runs[previous].high, self.runs[previous].next) = (high, next);
-            if let Some(next) = next {
-                self.runs[next].previous = Some(previous);
-                *self.recent.get_mut() = next;
-            }
+        if run.value_at(at, key).is_none() {
+            return;
+        }
+        if at == run.used.start {
+            run.used.start += 1;
+        } else {
+            run.shift(at + 1..run.used.end, at);
+            run.used.end -= 1;
+        }
+        if let (true, Some(previous)) = (run.used.is_empty(), run.previous) {
+            self.unlink(id, previous);
+        }
+    }
+
+    #[inline(never)]
+    fn unlink(&mut self, id: usize, previous: usize) {
+        let Run { low, high, next, .. } = self.runs.remove(id);
+        self.by_low.remove(&low);
+        (self.runs[previous].high, self.runs[previous].next) = (high, next);
+        if let Some(next) = next {
+            self.runs[next].previous = Some(previous);
+            (*self.recent.get_mut(), *self.place.get_mut()) = (next, 0);
         }
     }
 }
@@ -204,8 +254,9 @@ mod tests {
                     if !adds {
                         map.remove(key);
                         model.remove(&key);
-                    } else if model.insert(key, key.get() as u32).is_none() {
-                        map.insert(key, key.get() as u32);
+                    } else {
+                        let value = key.get() as u32;
+                        prop_assert_eq!(map.insert(key, value), model.insert(key, value));
                     }
                 }
                 for key in (0..1100).step_by(7).map(HostAddr::new) {

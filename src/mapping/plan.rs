@@ -22,6 +22,7 @@ pub(crate) struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
+    #[inline]
     pub fn new(construct: &Construct, clauses: &'a [Clause], policy: PointerUpdate) -> Self {
         Self { clauses, rules: Rules::of(construct.model), site: construct.site, policy }
     }
@@ -133,8 +134,10 @@ pub(crate) struct Plan {
 }
 
 impl Plan {
+    #[inline(always)]
     pub(super) fn record(&mut self, event: impl FnOnce() -> EventKind<'static>) {
         if let Some(events) = &mut self.events {
+            std::hint::cold_path();
             events.push(event());
         }
     }
@@ -163,10 +166,12 @@ impl Plan {
         }
     }
 
+    #[cold]
     pub(super) fn warn(&mut self, warning: impl Into<Error>) {
         self.warnings.push(warning.into());
     }
 
+    #[cold]
     pub(super) fn depart(&mut self, rules: Rules, departure: Departure) {
         if rules.runs_on_libgomp {
             self.warn(departure);

@@ -15,27 +15,37 @@ use crate::snapshot::{PointerInfo, PointerState};
 pub(super) struct Shadows {
     records: Slab<PointerInfo>,
     by_slot: Ordered,
+    /// The record that was changed last: a construct comes back to its pointer, and a deep copy goes
+    /// on to the next.
+    recent: usize,
     /// A block knows the last pointer that was attached to it. These are the earlier ones, some of
     /// which may have been aimed elsewhere since.
     earlier: BTreeSet<(BlockId, HostAddr)>,
 }
 
 impl Shadows {
+    #[inline]
     pub fn get(&self, slot: HostAddr) -> Option<&PointerInfo> {
         self.by_slot.get(slot).map(|key| &self.records[key as usize])
     }
 
+    #[inline]
     pub fn get_mut(&mut self, slot: HostAddr) -> Option<&mut PointerInfo> {
-        self.by_slot.get(slot).map(|key| &mut self.records[key as usize])
+        let is_at = |key: &usize| self.records.get(*key).is_some_and(|record| record.slot == slot);
+        let guess = [self.recent, self.recent + 1].into_iter().find(is_at);
+        self.recent = guess.or_else(|| Some(self.by_slot.get(slot)? as usize))?;
+        Some(&mut self.records[self.recent])
     }
 
     /// The detaches that a reset has forgiven may come after any number of attaches (POLICY-5).
+    #[inline(always)]
     pub fn set(&mut self, pointer: PointerInfo) {
-        match self.get_mut(pointer.slot) {
-            Some(record) => {
+        match self.by_slot.insert(pointer.slot, self.records.vacant_key() as u32) {
+            Some(key) => {
+                let record = &mut self.records[key as usize];
                 *record = PointerInfo { forgiven: record.forgiven.max(pointer.forgiven), ..pointer }
             }
-            None => self.by_slot.insert(pointer.slot, self.records.insert(pointer) as u32),
+            None => _ = self.records.insert(pointer),
         }
     }
 
@@ -45,7 +55,11 @@ impl Shadows {
         }
     }
 
+    #[inline]
     pub fn take_earlier(&mut self, target: BlockId) -> Option<HostAddr> {
+        if self.earlier.is_empty() {
+            return None;
+        }
         let entry @ (block, slot) = *self.earlier.range((target, HostAddr::NULL)..).next()?;
         (block == target && self.earlier.remove(&entry)).then_some(slot)
     }
@@ -57,7 +71,8 @@ impl Shadows {
     }
 
     pub fn forget(&mut self, block: HostRange) {
-        for (slot, key) in self.keys_in(block).collect::<Vec<_>>() {
+        loop {
+            let Some((slot, key)) = self.keys_in(block).next() else { return };
             self.by_slot.remove(slot);
             self.records.remove(key as usize);
         }

@@ -28,6 +28,7 @@ pub(crate) struct Table {
     by_device: Option<BTreeMap<DeviceAddr, BlockId>>,
     /// The last block that was found by an address inside it: deep copies return to their parent.
     recent: AtomicU32,
+    newest: BlockId,
     pub(super) shared: Slab<SharedAllocation>,
     /// What `acc_malloc` and its kin have handed out.
     pub(super) user_memory: BTreeMap<DeviceAddr, AllocationInfo>,
@@ -82,7 +83,7 @@ impl Table {
     }
 
     /// An empty range stands for the byte at its address.
-    #[inline]
+    #[inline(always)]
     pub(super) fn lookup(&self, range: HostRange) -> Lookup {
         self.guess(range).map_or_else(|| self.search(range), |(id, _)| Lookup::Within(id))
     }
@@ -106,6 +107,7 @@ impl Table {
         }
     }
 
+    #[inline(never)]
     fn search(&self, range: HostRange) -> Lookup {
         let range = at_least_a_byte(range);
         let Some(id) = self.by_host.before(range.end(), &self.blocks) else {
@@ -122,13 +124,13 @@ impl Table {
     }
 
     /// For a range that is not expected to be present.
-    #[inline]
+    #[inline(always)]
     pub(super) fn is_absent(&self, range: HostRange) -> bool {
         let last = self.by_host.ordered.before(range.end());
         last.is_none_or(|id| self.block(id).host.end() <= range.start())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn enclosing(&self, range: HostRange) -> Option<BlockId> {
         self.lookup(range).within()
     }
@@ -136,6 +138,15 @@ impl Table {
     #[inline]
     pub(super) fn holding(&self, address: HostAddr) -> Option<BlockId> {
         self.enclosing(HostRange::new(address, 1))
+    }
+
+    /// As [`Self::holding`], where that is likely to be the block that was created last.
+    #[inline(always)]
+    pub(super) fn newly_holding(&self, address: HostAddr) -> Option<BlockId> {
+        match self.blocks.get(self.newest as usize) {
+            Some(block) if block.host.contains(address) => Some(self.newest),
+            _ => self.holding(address),
+        }
     }
 
     /// A pointer may also point just past its array.
@@ -146,17 +157,21 @@ impl Table {
     pub(super) fn overlapping(&self, range: HostRange) -> impl Iterator<Item = BlockId> {
         let first = self.by_host.ordered.before(range.start());
         let straddling = first.filter(|&id| self.block(id).host.overlaps(range));
-        let inside =
-            self.by_host.ordered.from(range.start()).take_while(move |(start, _)| *start < range.end());
+        let inside = self
+            .by_host
+            .ordered
+            .from(range.start())
+            .take_while(move |(start, _)| *start < range.end());
         straddling.into_iter().chain(inside.map(|(_, id)| id))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, mut block: Block, plan: &mut Plan) -> BlockId {
         let (host, device) = (block.host, block.device);
         block.born = self.clock;
         let id = self.blocks.insert(block) as BlockId;
         self.by_host.insert(host.start(), id);
+        self.newest = id;
         if let Some(by_device) = &mut self.by_device {
             by_device.entry(device).or_insert(id);
         }
@@ -165,6 +180,7 @@ impl Table {
         id
     }
 
+    #[inline]
     pub(super) fn remove(&mut self, id: BlockId, site: Site, plan: &mut Plan) {
         plan.record(|| EventKind::Unmapped(self.info(id)));
         let block = self.blocks.remove(id as usize);

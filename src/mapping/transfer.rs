@@ -70,6 +70,7 @@ impl Table {
         }
     }
 
+    #[inline(always)]
     pub(super) fn upload(
         &mut self,
         id: BlockId,
@@ -78,15 +79,31 @@ impl Table {
         request: &Request<'_>,
         plan: &mut Plan,
     ) {
-        if !self.host_is_live(id, range, plan) {
+        if !self.host_is_live(id, range, plan) || range.is_empty() {
             return;
         }
-        let keeps = request.rules.copies_keep_pointers || role != Role::User;
         if role == Role::User {
             self.descriptors.forget(range);
         }
+        let block = self.block(id);
+        if block.shadowed {
+            self.upload_among_pointers(id, range, role, request, plan);
+        } else {
+            plan.steps.push(Step::Upload { host: range, device: block.translate(range.start()) });
+        }
+    }
+
+    fn upload_among_pointers(
+        &mut self,
+        id: BlockId,
+        range: HostRange,
+        role: Role,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) {
+        let keeps = request.rules.copies_keep_pointers || role != Role::User;
         let mut kept = Vec::new();
-        for pointer in self.redirected_in(id, range) {
+        for pointer in self.redirected_in(range) {
             if keeps && pointer.state == PointerState::Attached {
                 kept.push(HostRange::pointer_at(pointer.slot));
             } else {
@@ -100,6 +117,7 @@ impl Table {
         });
     }
 
+    #[inline(always)]
     pub(super) fn download(
         &mut self,
         id: BlockId,
@@ -107,11 +125,26 @@ impl Table {
         request: &Request<'_>,
         plan: &mut Plan,
     ) {
-        if !self.host_is_live(id, range, plan) {
+        if !self.host_is_live(id, range, plan) || range.is_empty() {
             return;
         }
+        let block = self.block(id);
+        if block.shadowed {
+            self.download_among_pointers(id, range, request, plan);
+        } else {
+            plan.steps.push(Step::Download { host: range, device: block.translate(range.start()) });
+        }
+    }
+
+    fn download_among_pointers(
+        &mut self,
+        id: BlockId,
+        range: HostRange,
+        request: &Request<'_>,
+        plan: &mut Plan,
+    ) {
         let mut kept = Vec::new();
-        for pointer in self.redirected_in(id, range) {
+        for pointer in self.redirected_in(range) {
             if request.rules.copies_keep_pointers {
                 kept.push(HostRange::pointer_at(pointer.slot));
             } else {
@@ -125,10 +158,7 @@ impl Table {
     }
 
     /// The pointers in `range` whose device copies hold device addresses.
-    fn redirected_in(&self, id: BlockId, range: HostRange) -> Vec<PointerInfo> {
-        if !self.block(id).shadowed {
-            return Vec::new();
-        }
+    fn redirected_in(&self, range: HostRange) -> Vec<PointerInfo> {
         let redirected = |pointer: &PointerInfo| {
             matches!(pointer.state, PointerState::Attached | PointerState::Dangling(_))
                 && !pointer.host_value.is_null()
@@ -137,10 +167,17 @@ impl Table {
     }
 
     /// Refuses a copy that would touch freed host memory.
+    #[inline]
     fn host_is_live(&self, id: BlockId, range: HostRange, plan: &mut Plan) -> bool {
-        if !self.block(id).host_freed {
-            return true;
+        let is_freed = self.block(id).host_freed;
+        if is_freed {
+            self.refuse_copy(id, range, plan);
         }
+        !is_freed
+    }
+
+    #[cold]
+    fn refuse_copy(&self, id: BlockId, range: HostRange, plan: &mut Plan) {
         let block = self.info(id);
         if let Some(freed_at) = block.host_freed_at {
             plan.warn(ErrorKind::FreedWhileMapped {
@@ -150,7 +187,6 @@ impl Table {
                 queued_at: None,
             });
         }
-        false
     }
 }
 

@@ -133,7 +133,7 @@ impl Context {
     }
 
     /// A construct that is all one entry or one exit.
-    #[inline]
+    #[inline(always)]
     fn whole(
         &self,
         construct: &Construct,

@@ -50,7 +50,7 @@ impl<T> ReadMostly<T> {
         (!self.writing.load(SeqCst)).then_some(guard)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lock(&self) -> Exclusive<'_, T> {
         let turn = self.writers.0.lock().unwrap_or_else(PoisonError::into_inner);
         self.writing.swap(true, SeqCst);

@@ -147,7 +147,7 @@ impl Context {
     }
 
     /// Takes the lock, and brings the table up to date with what the program has freed.
-    #[inline]
+    #[inline(always)]
     fn lock(&self) -> Locked<'_> {
         let mut state = self.state.lock();
         if self.freed.any() {
@@ -157,25 +157,36 @@ impl Context {
     }
 
     /// Takes the lock, and enters the declared variables of the code that `construct` came from.
-    #[inline]
+    #[inline(always)]
     fn lock_for(&self, construct: &Construct, entry: Option<HostAddr>) -> Result<Locked<'_>> {
         let mut state = self.lock();
-        let State { table, heap, plan, has_statics, .. } = &mut *state;
-        if plan.events.is_none() && self.observers.any() {
-            plan.events = Some(Vec::new());
+        if self.observers.any() && state.plan.events.is_none() {
+            state.plan.events = Some(Vec::new());
         }
-        if let Some(code) = entry.or(construct.site.return_address().map(HostAddr::new)) {
-            for variable in heap.new_variables(code)? {
-                table.declare(variable.host, variable.device, plan);
-                *has_statics = true;
-            }
-            self.publish(plan, construct);
+        if let Some(code) = entry.or(construct.site.return_address().map(HostAddr::new))
+            && state.heap.may_have_new_variables(code)
+        {
+            self.declare_variables(&mut state, construct, code)?;
         }
         Ok(state)
     }
 
+    fn declare_variables(
+        &self,
+        state: &mut State,
+        construct: &Construct,
+        code: HostAddr,
+    ) -> Result<()> {
+        for variable in state.heap.new_variables(code)? {
+            state.table.declare(variable.host, variable.device, &mut state.plan);
+            state.has_statics = true;
+        }
+        self.publish(&mut state.plan, construct);
+        Ok(())
+    }
+
     /// Lets `decide` change the table. If that fails, nothing has changed.
-    #[inline]
+    #[inline(always)]
     fn commit<T>(
         &self,
         construct: &Construct,
@@ -211,17 +222,19 @@ impl Context {
     }
 
     /// Tells the observers, and the watch on freed memory, how the table has changed.
-    #[inline]
+    #[inline(always)]
     fn publish(&self, plan: &mut Plan, construct: &Construct) {
-        plan.created.drain(..).for_each(|host| self.freed.watch(host));
+        while let Some(host) = plan.created.pop() {
+            self.freed.watch(host);
+        }
         if let Some(events) = &mut plan.events {
-            events.drain(..).for_each(|event| self.emit(construct, || event));
+            self.emit_all(construct, events);
         }
     }
 
     /// Runs or queues the steps of the committed plan, and gives up the lock. The construct goes on
     /// to use the device memory in `uses`.
-    #[inline]
+    #[inline(always)]
     fn carry_out<'a>(
         &'a self,
         mut state: Locked<'a>,
@@ -244,7 +257,7 @@ impl Context {
     }
 
     /// A whole construct that runs no region.
-    #[inline]
+    #[inline(always)]
     fn change<T>(
         &self,
         construct: &Construct,
@@ -256,20 +269,25 @@ impl Context {
     }
 
     /// Warnings are raised without the lock, since one may end the program.
-    #[inline]
-    fn unlock(&self, mut state: Locked<'_>, construct: &Construct) {
+    #[inline(always)]
+    fn unlock(&self, state: Locked<'_>, construct: &Construct) {
         if !state.plan.warnings.is_empty() {
-            let warnings = std::mem::take(&mut state.plan.warnings);
-            drop(state);
-            warnings.iter().for_each(|warning| self.warn(warning, construct));
+            self.unlock_and_warn(state, construct);
         }
+    }
+
+    #[cold]
+    fn unlock_and_warn(&self, mut state: Locked<'_>, construct: &Construct) {
+        let warnings = std::mem::take(&mut state.plan.warnings);
+        drop(state);
+        warnings.iter().for_each(|warning| self.warn(warning, construct));
     }
 
     fn warn(&self, warning: &Error, construct: &Construct) {
         self.warnings.warn(warning, construct, self.number);
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_construct<T>(&self, construct: &Construct, body: impl FnOnce() -> T) -> T {
         self.bracket(construct, EventKind::Construct, body)
     }

@@ -47,11 +47,16 @@ impl Context {
         observers.any.store(true, Relaxed);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn emit<'a>(&self, construct: &Construct, kind: impl FnOnce() -> EventKind<'a>) {
         if self.observers.any() {
             self.broadcast(construct, kind());
         }
+    }
+
+    #[cold]
+    pub(super) fn emit_all(&self, construct: &Construct, kinds: &mut Vec<EventKind<'_>>) {
+        kinds.drain(..).for_each(|kind| self.broadcast(construct, kind));
     }
 
     #[cold]
@@ -61,7 +66,7 @@ impl Context {
     }
 
     /// Runs `body` between the two events of a pair.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bracket<'a, T>(
         &self,
         construct: &Construct,

@@ -32,7 +32,7 @@ impl Context {
     }
 
     /// Memory is freed even after a copy has failed, since the table no longer knows of it.
-    #[inline]
+    #[inline(never)]
     pub(super) fn perform_all(
         &self,
         steps: &[Step],
@@ -57,7 +57,7 @@ impl Context {
     }
 
     /// Does any step but a free, which needs the heap.
-    #[inline]
+    #[inline(always)]
     pub(super) fn perform(&self, step: Step, construct: &Construct) -> Result<()> {
         match step {
             Step::Poison(range) => {

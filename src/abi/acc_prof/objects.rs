@@ -34,6 +34,7 @@ impl Objects {
         Self { heap, announced: VecDeque::new(), filling: None, shared: BTreeMap::new() }
     }
 
+    #[inline]
     fn take(&mut self, request: Request) -> Result<DeviceAddr> {
         let start = self.heap.allocate(request)?;
         tell(Occasion::Alloc, DeviceRange::new(start, request.len));
@@ -104,6 +105,10 @@ impl Heap for Objects {
 
     fn available(&self) -> usize {
         self.heap.available()
+    }
+
+    fn may_have_new_variables(&self, code: HostAddr) -> bool {
+        self.heap.may_have_new_variables(code)
     }
 
     fn new_variables(&mut self, code: HostAddr) -> Result<Vec<Variable>> {

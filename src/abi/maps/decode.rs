@@ -88,7 +88,9 @@ pub(super) fn decode(
 fn moving(data: Data, motion: Motion, kind: ConstructKind) -> Data {
     let Motion { modifier, copy_in, copy_out } = motion;
     let presence = match (modifier, kind) {
-        (Modifier::AlwaysPresent, _) | (Modifier::Force, ConstructKind::Update) => Presence::Required,
+        (Modifier::AlwaysPresent, _) | (Modifier::Force, ConstructKind::Update) => {
+            Presence::Required
+        }
         (_, ConstructKind::ExitData | ConstructKind::Update)
         | (Modifier::Force, ConstructKind::EnterData) => Presence::Any,
         (Modifier::Force, _) => Presence::Forced,
@@ -120,7 +122,9 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
             ConstructKind::ExitData => self.leaving(index, entry, clauses)?,
             ConstructKind::Update => clauses.extend(self.updating(index, entry)?),
             _ if entry.address.is_null() => clauses.push(NOTHING),
-            _ if entry.kind == Kind::ATTACH && self.entries.index_of_slot(entry.address).is_none() => {
+            _ if entry.kind == Kind::ATTACH
+                && self.entries.index_of_slot(entry.address).is_none() =>
+            {
                 clauses.push(Clause::Attach { pointer: self.pointer(entry), optional: false });
             }
             _ => clauses.push(self.entering(index, entry)?),

@@ -93,6 +93,24 @@ unsafe fn move_data(
 ) {
     let construct = call.construct(kind, Model::OpenMp);
     let context = of_directive(device, &construct);
+    // SAFETY: the caller vouches for the arguments.
+    unsafe {
+        match context {
+            Some(context) if tasking.is_plain() => constructs::move_data(context, &construct, maps),
+            _ => move_data_as_task(context, &construct, maps, tasking),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`move_data`].
+#[inline(never)]
+unsafe fn move_data_as_task(
+    context: Option<&'static Context>,
+    &construct: &Construct,
+    maps: MapList<'_>,
+    tasking: Tasking,
+) {
     // SAFETY: the caller vouches for the arguments. On the host only the dependences are left.
     unsafe {
         as_task(tasking, context, construct, maps, move |construct, maps| {

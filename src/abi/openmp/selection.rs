@@ -54,7 +54,7 @@ fn default_device() -> c_int {
 }
 
 /// The device with the number that a routine was given. `None` for the host.
-#[inline]
+#[inline(always)]
 pub(super) fn resolve(number: c_int, construct: &Construct) -> Result<Option<&'static Context>> {
     let number = if number == DEFAULT_DEVICE { default_device() } else { number };
     let count = count(construct);

@@ -67,10 +67,12 @@ impl Heap for EmulatedHeap {
         self.pool.usage()
     }
 
+    fn may_have_new_variables(&self, code: HostAddr) -> bool {
+        self.statics.as_ref().is_some_and(|statics| !statics.has_seen(code))
+    }
+
     fn new_variables(&mut self, code: HostAddr) -> Result<Vec<Variable>> {
-        let Some(statics) = self.statics.as_mut().filter(|statics| !statics.has_seen(code)) else {
-            return Ok(Vec::new());
-        };
+        let Some(statics) = &mut self.statics else { return Ok(Vec::new()) };
         let declared = statics.discover(code)?;
         let place = |Declared { host, twin }| {
             let device = match twin {

@@ -123,16 +123,20 @@ impl Memory {
             .then_some(Annex { start, len: self.mapping.len - self.statics_end })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn window(&self, range: DeviceRange) -> Option<NonNull<u8>> {
         let offset = if self.arena.encloses(range) {
             ARENA_OFFSET + range.start().offset_from(self.arena.start())
         } else {
-            let twins = self.find_twins(|twins| twins.device.encloses(range))?;
-            twins.offset + range.start().offset_from(twins.device.start())
+            self.offset_of_twin(range)?
         };
         // SAFETY: the arena and all twins lie inside the mapping.
         Some(unsafe { self.mapping.start.add(offset) })
+    }
+
+    fn offset_of_twin(&self, range: DeviceRange) -> Option<usize> {
+        let twins = self.find_twins(|twins| twins.device.encloses(range))?;
+        Some(twins.offset + range.start().offset_from(twins.device.start()))
     }
 
     #[inline]

@@ -100,15 +100,18 @@ impl Emulated {
         Some(HostView { annex: memory.annex()?, memory, process })
     }
 
-    #[inline]
+    #[inline(always)]
     fn bytes(&self, start: DeviceAddr, len: usize) -> Result<*mut u8> {
         let range = DeviceRange::new(start, len);
-        match self.memory.window(range) {
-            Some(window) => Ok(window.as_ptr()),
-            None if self.owns(start) => {
-                Err(ErrorKind::OutOfBounds { range, nearest: None, fault: None }.into())
-            }
-            None => Err(Error::invalid(format!("{start} is not an address on this device"))),
+        self.memory.window(range).map(NonNull::as_ptr).ok_or_else(|| self.outside(range))
+    }
+
+    #[cold]
+    fn outside(&self, range: DeviceRange) -> Error {
+        if self.owns(range.start()) {
+            ErrorKind::OutOfBounds { range, nearest: None, fault: None }.into()
+        } else {
+            Error::invalid(format!("{} is not an address on this device", range.start()))
         }
     }
 }

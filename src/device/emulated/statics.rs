@@ -21,7 +21,7 @@ const UNLISTED: &str = "this program's compiler was built without offloading, an
     of `declare target` and `acc declare` variables. A map of such a variable copies it here, \
     though it would not on a GPU, and a static variable that was never mapped counts as present";
 
-const REMEMBERED_CALLS: usize = 251;
+const REMEMBERED_CALLS: usize = 512;
 
 pub(super) struct Statics {
     memory: Arc<Memory>,
