@@ -42,17 +42,34 @@ pub(super) fn is_in_data_region() -> bool {
 /// The list is the compiler's, for this construct.
 #[inline(always)]
 pub(super) unsafe fn move_data(context: &Context, construct: &Construct, maps: MapList<'_>) {
-    let mut clauses = Clauses::new();
     // SAFETY: the program answers for the memory that the list names.
     let outcome = unsafe {
-        match (maps.decode(construct, &mut clauses), construct.kind) {
-            (Ok(()), ConstructKind::EnterData) => context.enter(construct, &clauses).map(drop),
-            (Ok(()), ConstructKind::ExitData) => context.exit(construct, &clauses),
-            (Ok(()), _) => context.update(construct, &clauses),
-            (failure, _) => failure,
+        // One entry is the usual case, and gets code of its own with no loops.
+        if let Some(data) = maps.only_data(construct) {
+            apply(context, construct, &[Clause::Data(data)])
+        } else {
+            let mut clauses = Clauses::new();
+            match maps.decode(construct, &mut clauses) {
+                Ok(()) => apply(context, construct, &clauses),
+                failure => failure,
+            }
         }
     };
     settle(outcome, construct, context);
+}
+
+/// # Safety
+/// The program answers for the memory that the clauses name.
+#[inline(always)]
+unsafe fn apply(context: &Context, construct: &Construct, clauses: &[Clause]) -> Result<()> {
+    // SAFETY: the caller's contract is the same.
+    unsafe {
+        match construct.kind {
+            ConstructKind::EnterData => context.enter(construct, clauses).map(drop),
+            ConstructKind::ExitData => context.exit(construct, clauses),
+            _ => context.update(construct, clauses),
+        }
+    }
 }
 
 /// Either end of the scope of OpenACC's `declare`. No exit follows a `present` clause, so that is

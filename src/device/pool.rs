@@ -13,7 +13,7 @@ use crate::arch::PAGE;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Small blocks are cut from chunks of this size, which are never given back.
-const CHUNK: usize = 64 * PAGE;
+const CHUNK: usize = 16 * PAGE;
 /// Classes are this far apart, so every block of at least this size is aligned to it.
 const STEP: usize = 64;
 const TINY: [usize; 2] = [16, 32];

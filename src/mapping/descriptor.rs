@@ -55,11 +55,14 @@ impl Descriptors {
 impl Table {
     /// An `enter data` of a dummy argument leaves its descriptor mapped after the frame has ended.
     /// Such a block goes as soon as a construct names its memory as something else.
-    #[inline]
+    #[inline(always)]
     pub(super) fn evict_dead_descriptors(&mut self, request: &Request<'_>, plan: &mut Plan) {
-        if self.descriptors.0.is_empty() {
-            return;
+        if !self.descriptors.0.is_empty() {
+            self.evict_overlapped(request, plan);
         }
+    }
+
+    fn evict_overlapped(&mut self, request: &Request<'_>, plan: &mut Plan) {
         for clause in request.clauses {
             let Clause::Data(data) = *clause else { continue };
             let is_dead = |&id: &BlockId| {

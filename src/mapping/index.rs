@@ -12,7 +12,7 @@ use slab::Slab;
 
 use super::block::{Block, BlockId};
 use super::ordered::Ordered;
-use crate::address::HostAddr;
+use crate::address::{HostAddr, HostRange};
 
 /// About how many blocks can be hashed in the time of one search of the ordered map.
 const HASHES_PER_SEARCH: usize = 16;
@@ -32,16 +32,19 @@ fn hash(address: HostAddr) -> u64 {
 }
 
 impl Index {
-    /// The block that starts at `start`, if that is quick to tell.
+    /// The block that starts with all of `range`, if that is quick to tell.
     #[inline(always)]
     pub fn guess<'a>(
         &self,
-        start: HostAddr,
+        range: HostRange,
         blocks: &'a Slab<Block>,
     ) -> Option<(BlockId, &'a Block)> {
-        let starts_here = |&id: &BlockId| blocks[id as usize].host.start() == start;
-        let id = *self.by_start.get()?.find(hash(start), starts_here)?;
-        Some((id, &blocks[id as usize]))
+        let id = *self
+            .by_start
+            .get()?
+            .find(hash(range.start()), |&id| blocks[id as usize].host.start() == range.start())?;
+        let block = &blocks[id as usize];
+        (range.len() <= block.host.len()).then_some((id, block))
     }
 
     /// The block that starts last before `end`.

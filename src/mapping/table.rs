@@ -99,12 +99,20 @@ impl Table {
     /// The block that holds `range`, if that is quick to tell.
     #[inline(always)]
     fn guess(&self, range: HostRange) -> Option<(BlockId, &Block)> {
-        let holds = |(_, block): &(BlockId, &Block)| block.host.encloses(at_least_a_byte(range));
-        let recent = self.recent.load(Relaxed);
-        match self.blocks.get(recent as usize).map(|block| (recent, block)).filter(holds) {
-            None => self.by_host.guess(range.start(), &self.blocks).filter(holds),
+        let range = at_least_a_byte(range);
+        match self.recent_holder(range) {
+            None => self.by_host.guess(range, &self.blocks),
             found => found,
         }
+    }
+
+    #[inline(always)]
+    fn recent_holder(&self, range: HostRange) -> Option<(BlockId, &Block)> {
+        let id = self.recent.load(Relaxed);
+        self.blocks
+            .get(id as usize)
+            .filter(|block| block.host.encloses(range))
+            .map(|block| (id, block))
     }
 
     #[inline(never)]
@@ -126,8 +134,9 @@ impl Table {
     /// For a range that is not expected to be present.
     #[inline(always)]
     pub(super) fn is_absent(&self, range: HostRange) -> bool {
-        let last = self.by_host.ordered.before(range.end());
-        last.is_none_or(|id| self.block(id).host.end() <= range.start())
+        let ends_earlier = |id| self.block(id).host.end() <= range.start();
+        self.recent_holder(range).is_none()
+            && self.by_host.ordered.before(range.end()).is_none_or(ends_earlier)
     }
 
     #[inline(always)]

@@ -63,16 +63,18 @@ impl<T> ReadMostly<T> {
     }
 }
 
-#[inline]
+thread_local!(static NUMBER: Cell<Option<usize>> = const { Cell::new(None) });
+
+#[inline(always)]
 fn thread_number() -> usize {
-    thread_local!(static NUMBER: Cell<Option<usize>> = const { Cell::new(None) });
-    NUMBER.with(|number| {
-        number.get().unwrap_or_else(|| {
-            let next = THREADS.fetch_add(1, SeqCst);
-            number.set(Some(next));
-            next
-        })
-    })
+    NUMBER.get().unwrap_or_else(number_thread)
+}
+
+#[cold]
+fn number_thread() -> usize {
+    let number = THREADS.fetch_add(1, SeqCst);
+    NUMBER.set(Some(number));
+    number
 }
 
 pub(super) struct Shared<'a, T> {

@@ -92,7 +92,7 @@ impl Context {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn upload(
         &self,
         construct: &Construct,
@@ -103,7 +103,7 @@ impl Context {
     }
 
     /// Uploads `bytes`, which were read from `host`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn send(
         &self,
         construct: &Construct,
@@ -116,7 +116,7 @@ impl Context {
         self.bracket(construct, |phase| EventKind::Transfer(phase, transfer), copy)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn download(
         &self,
         construct: &Construct,
@@ -133,7 +133,7 @@ impl Context {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(
         &self,
         construct: &Construct,

@@ -8,8 +8,8 @@ use twox_hash::XxHash32;
 
 use super::Clauses;
 use super::kind::{Kind, Modifier, Motion};
-use crate::abi::export::host_range;
-use crate::address::{DeviceAddr, HostAddr, POINTER_SIZE};
+use crate::abi::export::{host_range, impossible_length};
+use crate::address::{DeviceAddr, HostAddr, HostRange, POINTER_SIZE};
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::error::{Error, Result};
 use crate::mapping::{Clause, Copying, Data, Pointer, Presence, Role};
@@ -72,21 +72,25 @@ pub(super) fn decode(
     let mut decoder = Decoder { entries, kind, model, read, members_end: 0 };
     let mut index = 0;
     while let Some(entry) = entries.get(index) {
-        match entry.kind.motion() {
-            Some(motion) if !entry.address.is_null() => {
-                let data = moving(entry.data()?, motion, kind);
-                clauses.push(Clause::Data(data));
-            }
-            _ => decoder.add_special(index, entry, clauses)?,
+        match plain(entry, kind) {
+            Some(data) => clauses.push(Clause::Data(data)),
+            None => decoder.add_special(index, entry, clauses)?,
         }
         index += 1;
     }
     Ok(())
 }
 
+/// The entry's clause, if it is well-formed data that needs no look at its neighbours.
 #[inline(always)]
-fn moving(data: Data, motion: Motion, kind: ConstructKind) -> Data {
-    let Motion { modifier, copy_in, copy_out } = motion;
+pub(super) fn plain(entry: Entry, kind: ConstructKind) -> Option<Data> {
+    let range =
+        HostRange::checked(entry.address, entry.size).filter(|_| !entry.address.is_null())?;
+    let data = Data::new(range, entry.align());
+    if (kind, entry.kind) == (ConstructKind::ExitData, Kind::RELEASE) {
+        return Some(data);
+    }
+    let Motion { modifier, copy_in, copy_out } = entry.kind.motion()?;
     let presence = match (modifier, kind) {
         (Modifier::AlwaysPresent, _) | (Modifier::Force, ConstructKind::Update) => {
             Presence::Required
@@ -98,10 +102,10 @@ fn moving(data: Data, motion: Motion, kind: ConstructKind) -> Data {
         (Modifier::None | Modifier::Always, _) => Presence::Any,
     };
     let data = data.copy_out(copy_out).presence(presence);
-    match kind {
+    Some(match kind {
         ConstructKind::ExitData => data.finalize(modifier == Modifier::Force),
         _ => data.copy_in(copy_in),
-    }
+    })
 }
 
 struct Decoder<'a, E, R> {
@@ -119,9 +123,10 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
         match self.kind {
             // An optional argument that is absent, or an array that is not allocated.
             ConstructKind::ExitData | ConstructKind::Update if entry.address.is_null() => {}
+            _ if entry.address.is_null() => clauses.push(NOTHING),
+            _ if entry.kind.motion().is_some() => return Err(impossible_length(entry.size)),
             ConstructKind::ExitData => self.leaving(index, entry, clauses)?,
             ConstructKind::Update => clauses.extend(self.updating(index, entry)?),
-            _ if entry.address.is_null() => clauses.push(NOTHING),
             _ if entry.kind == Kind::ATTACH
                 && self.entries.index_of_slot(entry.address).is_none() =>
             {
@@ -248,7 +253,7 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
         let detach = |finalize| Clause::Detach { slot: entry.address, finalize };
         match entry.kind {
             Kind::DESCRIPTOR if self.is_own_descriptor(index) => clauses.push(entry.data()?.into()),
-            Kind::RELEASE => clauses.push(entry.data()?.into()),
+            Kind::RELEASE => return Err(impossible_length(entry.size)),
             Kind::DELETE => clauses.push(entry.data()?.finalize(true).into()),
             Kind::PRESENT => clauses.push(entry.data()?.presence(Presence::Required).into()),
             Kind::EMPTY_SECTION => clauses.push(entry.empty()?.into()),

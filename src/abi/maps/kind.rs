@@ -48,8 +48,20 @@ impl Kind {
     pub const UNORDERED_STRUCT: Self = Self(0x5c);
     pub const FORCE_DETACH: Self = Self(0xd1);
 
-    #[inline]
+    #[inline(always)]
     pub fn motion(self) -> Option<Motion> {
+        static MOTIONS: [Option<Motion>; 256] = {
+            let (mut motions, mut kind) = ([None; _], 0);
+            while kind < motions.len() {
+                motions[kind] = Kind(kind as u8).motion_from_bits();
+                kind += 1;
+            }
+            motions
+        };
+        MOTIONS[usize::from(self.0)]
+    }
+
+    const fn motion_from_bits(self) -> Option<Motion> {
         let (modifier, copying) = match self.0 {
             0x00..=0x03 => (Modifier::None, Copying::WithBlock),
             0x11..=0x13 => (Modifier::Always, Copying::Always),
@@ -58,8 +70,9 @@ impl Kind {
             0x95..=0x97 => (Modifier::AlwaysPresent, Copying::Always),
             _ => return None,
         };
-        let direction = |bit: u8| if self.0 & bit == 0 { Copying::Never } else { copying };
-        Some(Motion { modifier, copy_in: direction(1), copy_out: direction(2) })
+        let copy_in = if self.0 & 1 == 0 { Copying::Never } else { copying };
+        let copy_out = if self.0 & 2 == 0 { Copying::Never } else { copying };
+        Some(Motion { modifier, copy_in, copy_out })
     }
 
     pub fn is_struct(self) -> bool {

@@ -13,7 +13,7 @@ use super::export::{Argument, Call};
 use crate::address::{HostAddr, POINTER_SIZE};
 use crate::construct::Construct;
 use crate::error::Result;
-use crate::mapping::Clause;
+use crate::mapping::{Clause, Data};
 
 pub(super) type Clauses = SmallVec<[Clause; 8]>;
 
@@ -84,6 +84,12 @@ impl MapList<'_> {
     /// Whether the list is for an exit. Only the old entry point for both directions has to ask.
     pub fn leaves_data(self) -> bool {
         self.entries().any(|entry| entry.kind.leaves())
+    }
+
+    /// The list's clause, if it has one entry and that is plain data.
+    #[inline(always)]
+    pub fn only_data(self, construct: &Construct) -> Option<Data> {
+        if self.len == 1 { decode::plain(self.entry(0), construct.kind) } else { None }
     }
 
     /// A region's clauses start with one for each entry.

@@ -5,12 +5,12 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::ptr::NonNull;
+use std::ptr::{NonNull, null_mut};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{PoisonError, RwLock};
 
 use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
-use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, munmap};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, mmap_anonymous, munmap};
 use rustix::process::{Resource, getrlimit};
 
 use super::mailbox::Mailbox;
@@ -222,11 +222,18 @@ unsafe impl Sync for Mapping {}
 impl Mapping {
     pub fn of(file: impl AsFd, offset: usize, len: usize) -> io::Result<Self> {
         let access = ProtFlags::READ | ProtFlags::WRITE;
-        // SAFETY: the kernel chooses unused addresses, and the advice only concerns core dumps,
-        // which would fill in every untouched page.
+        let len = len.next_multiple_of(PAGE);
+        let (fixed, room) = (MapFlags::SHARED | MapFlags::FIXED, len + HUGE_PAGE);
+        // SAFETY: the kernel chooses unused addresses, of which we keep a part that can hold huge
+        // pages. The advice only concerns core dumps, which would fill in every untouched page.
         let start = unsafe {
-            let start =
-                mmap(std::ptr::null_mut(), len, access, MapFlags::SHARED, file, offset as u64)?;
+            let found = mmap_anonymous(null_mut(), room, ProtFlags::empty(), MapFlags::PRIVATE)?;
+            let start = found.map_addr(|address| address.next_multiple_of(HUGE_PAGE));
+            munmap(start.byte_add(len), HUGE_PAGE - start.byte_offset_from_unsigned(found))?;
+            if start != found {
+                munmap(found, start.byte_offset_from_unsigned(found))?;
+            }
+            mmap(start, len, access, fixed, file, offset as u64)?;
             madvise(start, len, Advice::LinuxDontDump)?;
             start
         };

@@ -17,6 +17,8 @@ use crate::arch::HUGE_PAGE;
 use crate::device::holes::Holes;
 use crate::device::pool::Pages;
 
+/// A program that needs no more than this pays for no huge page.
+const SMALL_ARENA: usize = HUGE_PAGE / 2;
 const QUARANTINE_BYTES: usize = 16 << 20;
 const QUARANTINE_BLOCKS: usize = 256;
 
@@ -63,16 +65,16 @@ impl Arena {
         }
     }
 
-    /// A program that stays small pays for no huge page.
     fn back_to(&mut self, end: DeviceAddr) {
         let arena = self.memory.arena;
-        let small_end = end.min(arena.start().wrapping_add(HUGE_PAGE));
-        let huge_end = DeviceAddr::new(end.get().next_multiple_of(HUGE_PAGE)).min(arena.end());
-        for end in [small_end, if end > small_end { huge_end } else { end }] {
-            if end > self.backed {
-                self.memory.populate(DeviceRange::between(self.backed, end));
-                self.backed = end;
-            }
+        let (mut start, mut end) = (self.backed, end);
+        if end.offset_from(arena.start()) > SMALL_ARENA {
+            start = DeviceAddr::new(start.get() / HUGE_PAGE * HUGE_PAGE);
+            end = DeviceAddr::new(end.get().next_multiple_of(HUGE_PAGE)).min(arena.end());
+        }
+        if end > self.backed {
+            self.memory.populate(DeviceRange::between(start, end));
+            self.backed = end;
         }
     }
 
