@@ -131,6 +131,24 @@ impl Table {
         Attached { device_slot, counted: true }
     }
 
+    /// A static pointer may be declared though no list says so, and its regions then use its device
+    /// copy. If it is not declared, nothing reads that copy.
+    pub(super) fn aim_unlisted(
+        &self,
+        pointer: Pointer,
+        storage: &mut impl Storage,
+        plan: &mut Plan,
+    ) {
+        let slot = HostRange::pointer_at(pointer.slot);
+        // This fails only if the device is lost, which the next use of it reports.
+        if self.is_absent(slot)
+            && let Ok(Some(at)) = storage.unlisted(slot)
+            && let Some(value) = self.device_value(pointer)
+        {
+            plan.steps.push(Step::Store { slot: pointer.slot, at, value });
+        }
+    }
+
     /// The shadow after another attach, and whether the device pointer is written.
     #[cold]
     fn attach_again(

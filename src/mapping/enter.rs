@@ -52,7 +52,7 @@ impl Entry<'_> {
             [Clause::Data(data)] if is_plain => self.enter_one(data, storage),
             [Clause::Data(data), Clause::Attach { pointer, optional }] if is_plain => {
                 self.enter_one(data, storage)?;
-                let word = self.attach(pointer, optional);
+                let word = self.attach(pointer, optional, storage);
                 self.scope.words.push(word);
                 Ok(())
             }
@@ -97,7 +97,7 @@ impl Entry<'_> {
         }
         // Pointers come after every copy, so the order of clauses does not matter.
         for (index, clause) in self.request.clauses.iter().enumerate() {
-            self.aim(index, clause);
+            self.aim(index, clause, storage);
         }
         Ok(())
     }
@@ -306,7 +306,7 @@ impl Entry<'_> {
     }
 
     /// Sets the pointers that the clause stands for.
-    fn aim(&mut self, index: usize, clause: &Clause) {
+    fn aim(&mut self, index: usize, clause: &Clause, storage: &mut impl Storage) {
         match *clause {
             Clause::Members { base, count, .. } => {
                 let members = self.request.clauses[index + 1..].iter().take(count);
@@ -325,7 +325,7 @@ impl Entry<'_> {
                 }
             }
             Clause::Attach { pointer, optional } => {
-                self.scope.words[index] = self.attach(pointer, optional)
+                self.scope.words[index] = self.attach(pointer, optional, storage)
             }
             Clause::Spare(range) => self.scope.spared.push(range),
             Clause::PrivateLink { holder, offset, target } => {
@@ -338,8 +338,11 @@ impl Entry<'_> {
     }
 
     #[inline(always)]
-    fn attach(&mut self, pointer: Pointer, optional: bool) -> usize {
+    fn attach(&mut self, pointer: Pointer, optional: bool, storage: &mut impl Storage) -> usize {
         let outcome = self.table.attach(pointer, optional, self.request, self.plan);
+        if !outcome.counted {
+            self.table.aim_unlisted(pointer, storage, self.plan);
+        }
         if optional && !outcome.counted && self.table.nullify(pointer, self.request, self.plan) {
             self.scope.nulled.push(pointer.target());
         }

@@ -45,6 +45,24 @@ int main(void) {
     }
 }"#;
 
+const DECLARED_POINTER: &str = r#"
+#include <stdio.h>
+int *cells;
+#pragma omp declare target(cells)
+__attribute__((noinline)) void bump(void) { cells[1]++; }
+int main(void) {
+    int first[2] = {1, 2}, second[2] = {3, 4};
+    cells = first;
+    #pragma omp target map(cells[0:2])
+    cells[1]++;
+    cells = second;
+    #pragma omp target enter data map(to: cells[0:2])
+    #pragma omp target
+    bump();
+    #pragma omp target exit data map(from: cells[0:2])
+    printf("%d %d\n", first[1], second[1]);
+}"#;
+
 fn gcc16() -> Option<PathBuf> {
     let folder = std::env::var_os("TEST_GCC16").map(PathBuf::from);
     available("GCC 16, in the folder that TEST_GCC16 names", folder.is_some());
@@ -81,4 +99,11 @@ fn a_declared_variable_is_recovered_without_the_compilers_table() {
     outcome.success().no_findings().stdout_is("1\n2\n");
     outcome
         .expect(outcome.stderr.matches("built without offloading").count() == 1, "one note of why");
+}
+
+#[test]
+fn a_declared_pointer_is_attached_without_the_compilers_table() {
+    run("", "a.c", DECLARED_POINTER).prints_only("3 5\n");
+    let Some(folder) = gcc16() else { return };
+    run(folder, "a.c", DECLARED_POINTER).success().no_findings().stdout_is("3 5\n");
 }
