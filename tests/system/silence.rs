@@ -48,7 +48,8 @@ fn check_on_a_binary_not_built_for_it_gets_a_note() {
     let text = "int main(void) { offload(), offload(); }";
     let outcome = c(text).build().run(&["--check"]);
     outcome.success().expect(outcome.stderr.matches("offmap cc --check").count() == 1, "a note");
-    c(text).checked().build().run(&["--check"]).prints_only("");
+    // `offload` proves that the memories are separate by reading a stale value.
+    c(text).checked().build().run(&["--check", "--allow", "stale-host-read"]).prints_only("");
 }
 
 #[test]
