@@ -76,7 +76,9 @@ fn run_cases(file: &str) {
         let both = || (case.run(&program), case.compare_with_libgomp(&program));
         std::panic::catch_unwind(both).is_ok()
     };
-    let failed: Vec<_> = cases.filter(|case| !passes(case)).map(|case| case.name).collect();
+    let cases: Vec<_> = cases.collect();
+    assert!(!cases.is_empty(), "{file} has no cases");
+    let failed: Vec<_> = cases.iter().filter(|case| !passes(case)).map(|case| case.name).collect();
     assert!(failed.is_empty(), "these cases failed: {failed:#?}");
 }
 

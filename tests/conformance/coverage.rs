@@ -7,6 +7,8 @@ use std::path::Path;
 use crate::rules::{self, citation, is_name};
 use crate::support::{listing, repository};
 
+const PLACES: [&str; 3] = ["tests/conformance/c", "tests/conformance/rust", "tests/api"];
+
 /// The text of every file in a folder, at any depth.
 fn texts(path: &Path) -> String {
     if !path.is_dir() {
@@ -21,10 +23,8 @@ fn checked_in(folder: &str) -> BTreeSet<String> {
     items.filter(|item| is_name(item)).map(String::from).collect()
 }
 
-#[test]
-fn every_rule_is_checked_wherever_it_can_be_expressed() {
-    let [compiled, rust, api] =
-        ["tests/conformance/c", "tests/conformance/rust", "tests/api"].map(checked_in);
+/// Each rule that some place must check and does not, given the rules that each checks.
+fn unchecked([compiled, rust, api]: [BTreeSet<String>; 3]) -> Vec<String> {
     let mut missing = Vec::new();
     for (name, rule) in rules::all() {
         let needed = match rule.page.as_str() {
@@ -37,7 +37,26 @@ fn every_rule_is_checked_wherever_it_can_be_expressed() {
         let lacking = needed.iter().filter(|(_, checked)| !checked.contains(&name));
         missing.extend(lacking.map(|(place, _)| format!("{name} in {place}")));
     }
+    missing
+}
+
+#[test]
+fn every_rule_is_checked_wherever_it_can_be_expressed() {
+    let missing = unchecked(PLACES.map(checked_in));
     assert!(missing.is_empty(), "nothing checks {}", missing.join(", "));
+}
+
+#[test]
+fn a_rule_that_loses_its_tests_is_missed() {
+    let checked = PLACES.map(checked_in);
+    for name in checked.iter().flatten() {
+        let mut fewer = checked.clone();
+        fewer.iter_mut().for_each(|place| _ = place.remove(name));
+        assert!(
+            unchecked(fewer).iter().any(|line| line.starts_with(&format!("{name} "))),
+            "{name}"
+        );
+    }
 }
 
 #[test]

@@ -75,17 +75,21 @@ contains
   end subroutine
 
   subroutine enter(a)
-    integer :: a(:)
-    !$acc enter data copyin(a)
+    integer, target :: a(2)
+    integer, pointer :: p(:)
+    p => a
+    !$acc enter data copyin(p)
   end subroutine
 
   subroutine enter_from_a_frame_that_ends(a)
     integer :: a(2)
+    integer, volatile :: depth(1024)
+    depth = 0
     call enter(a)
   end subroutine
 
   subroutine cover_the_stack()
-    integer :: scratch(256)
+    integer :: scratch(4096)
     !$acc serial copyout(scratch)
     scratch(:) = 0
     !$acc end serial
@@ -116,10 +120,11 @@ contains
     type(branch) :: tree
     integer :: i
     allocate(tree%leaves(2))
+    tree%leaves(1)%values = [1]
+    tree%leaves(2)%values = [2, 2]
     !$acc enter data copyin(tree)
     !$acc enter data copyin(tree%leaves)
     do i = 1, 2
-      allocate(tree%leaves(i)%values(i), source=i)
       !$acc enter data copyin(tree%leaves(i)%values)
     end do
     !$acc serial present(tree)
@@ -131,6 +136,20 @@ contains
     !$acc exit data copyout(tree%leaves)
     !$acc exit data copyout(tree)
     if (any(tree%leaves(2)%values /= [2, 11])) error stop
+  end subroutine
+
+  ! Checks FORTRAN-2, FORTRAN-5, unlike libgomp.
+  subroutine a_component_brings_its_new_bounds() bind(c)
+    type(leaf) :: leaves(1)
+    integer :: seen
+    leaves(1)%values = [1]
+    !$acc enter data copyin(leaves)
+    leaves(1)%values = [1, 2, 3]
+    !$acc enter data copyin(leaves(1)%values)
+    !$acc serial present(leaves) copyout(seen)
+    seen = size(leaves(1)%values)
+    !$acc end serial
+    if (seen /= 3) error stop
   end subroutine
 
   ! Checks FORTRAN-5.

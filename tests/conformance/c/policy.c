@@ -23,6 +23,7 @@ static void write_through_s(void)
 static void retarget_inside_a_region(unsigned inside, unsigned after, void (*then)(void))
 {
     enter_s();
+    assert(counter_is(&s.p, 0));
 #pragma acc data copy(s.p[0:N])
     {
         assert(counter_is(&s.p, 1) && is_aimed_at(&s.p, a));
@@ -85,6 +86,7 @@ void error_names_both_targets(void)
     int old[N] = {0}, new[N] = {0};
     struct vector s = {N, old};
 #pragma acc enter data copyin(s)
+    assert(counter_is(&s.p, 0));
 #pragma acc data copy(s.p[0:N])
     {
         assert(counter_is(&s.p, 1));
@@ -94,6 +96,22 @@ void error_names_both_targets(void)
         for (int i = 0; i < N; i++)
             s.p[i] = i + 1;
     }
+}
+
+/* Checks POLICY-3, DATA-12, with --pointer-update error --keep-going. */
+void error_leaves_the_counter_and_the_pointer(void)
+{
+    enter_s();
+#pragma acc data copy(s.p[0:N])
+    {
+        assert(counter_is(&s.p, 1));
+        s.p = b;
+        expect("error[pointer-retargeted]");
+#pragma acc data copy(s.p[0:N])
+        assert(counter_is(&s.p, 1) && is_aimed_at(&s.p, a) && !is_present(b));
+        assert(counter_is(&s.p, 1) && counts_are(&s, 1, 1));
+    }
+    assert(counter_is(&s.p, 0) && counts_are(&s, 0, 1) && !is_present(a));
 }
 
 /* Checks POLICY-4, with --pointer-update ignore, as libgomp. */

@@ -41,10 +41,10 @@ void only_updates_copy_a_declared_variable(void)
     double_declared();
     acc_copyin(declared, sizeof declared), acc_copyout_finalize(declared, sizeof declared);
     assert(declared[0] == 100 && device_int(declared) == 2);
-#pragma acc update device(declared)
+#pragma acc update device(declared[0:1])
 #pragma acc serial
     double_declared();
-#pragma acc update self(declared)
+#pragma acc update self(declared[0:1])
     assert(declared[0] == 200);
 }
 
@@ -63,7 +63,7 @@ void a_link_variable_is_mapped_as_other_data_is(void)
 static int *declare_in_a_function(void)
 {
     int local[1] = {1}, *address = local;
-#pragma acc declare copyin(local)
+#pragma acc declare copy(local)
     assert(device_int(local) == 1);
     return address;
 }
