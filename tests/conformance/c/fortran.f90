@@ -90,9 +90,8 @@ contains
 
   subroutine cover_the_stack()
     integer :: scratch(4096)
-    !$acc serial copyout(scratch)
-    scratch(:) = 0
-    !$acc end serial
+    !$acc enter data create(scratch)
+    !$acc exit data delete(scratch)
   end subroutine
 
   subroutine double_and_leave(a)
