@@ -74,6 +74,9 @@ mod api;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(all(feature = "capi", fuzzing))]
+#[doc(hidden)]
+pub use abi::fuzzing;
 pub use address::{
     Address, AddressRange, DeviceAddr, DeviceRange, DeviceSpace, HostAddr, HostRange, HostSpace,
 };

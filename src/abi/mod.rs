@@ -16,6 +16,9 @@ mod cuda;
 mod devices;
 mod extensions;
 mod findings;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod hooks;
 mod host_fault;
 mod lifecycle;

@@ -34,8 +34,11 @@ impl Table {
             let Some(shadow) = self.pointer(pointer.slot).filter(|shadow| shadow.count > 0) else {
                 continue;
             };
-            let target_is_new = layout.will_create(pointer.target());
-            if target_is_new || !shadow.matches(pointer.value, self.device_value(pointer)) {
+            // An attach to an absent target does nothing (ATTACH-7).
+            let differs = |value| !shadow.matches(pointer.value, Some(value));
+            if layout.will_create(pointer.target())
+                || self.device_value(pointer).is_some_and(differs)
+            {
                 let (target, targets) = (pointer.value, self.targets(&shadow, pointer.target()));
                 return Err(
                     ErrorKind::PointerRetargeted { pointer: shadow, target, targets }.into()

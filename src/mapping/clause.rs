@@ -122,7 +122,7 @@ pub(crate) enum Presence {
     Optional,
     /// As `Optional`, and present data gains no reference either.
     Untracked,
-    /// As `Any`, but if one part is present already, only that part is meant (OMP-IMPLICIT).
+    /// As `Any`, but if one part is present already, only that part is meant (OMP-6).
     Implicit,
     /// As `Any`, but libgomp insists that the data be absent.
     Forced,

@@ -171,7 +171,7 @@ impl<J> Drop for Running<'_, J> {
 }
 
 #[cfg(all(test, loom))]
-mod tests {
+mod loom_tests {
     use loom::sync::Arc;
 
     use super::*;
@@ -200,6 +200,46 @@ mod tests {
             here();
             other.join().unwrap();
             assert_eq!(*ran.lock().unwrap(), "abc");
+            assert!(!schedule.is_busy());
+        });
+    }
+
+    #[test]
+    fn a_wait_covers_its_own_job_though_another_thread_runs_it() {
+        loom::model(|| {
+            let queue = QueueId(1);
+            let schedule = Arc::new(Schedule::default());
+            let ran = Arc::new(Mutex::new(String::new()));
+            let submit_and_wait = |job| {
+                let (schedule, ran) = (schedule.clone(), ran.clone());
+                move || {
+                    let run = |_, job| ran.lock().map(|mut ran| ran.push(job)).map_err(drop);
+                    schedule.push(queue, Vec::new(), job);
+                    if schedule.is_busy() {
+                        let goal = schedule.tails(Some(queue)).pop();
+                        goal.inspect(|&goal| schedule.run_through(goal, run).unwrap());
+                    }
+                    assert!(ran.lock().unwrap().contains(job));
+                }
+            };
+            let other = loom::thread::spawn(submit_and_wait('a'));
+            submit_and_wait('b')();
+            other.join().unwrap();
+            assert_eq!((ran.lock().unwrap().len(), schedule.len()), (2, 0));
+        });
+    }
+
+    #[test]
+    fn a_failure_reaches_one_waiter_and_holds_up_no_other() {
+        loom::model(|| {
+            let queue = QueueId(1);
+            let schedule = Arc::new(Schedule::default());
+            schedule.push(queue, Vec::new(), Err(()));
+            schedule.push(queue, Vec::new(), Ok(()));
+            let (goal, shared) = (schedule.tails(None)[0], schedule.clone());
+            let other = loom::thread::spawn(move || shared.run_through(goal, |_, job| job));
+            let outcome = schedule.run_through(goal, |_, job| job);
+            assert_ne!(outcome, other.join().unwrap());
             assert!(!schedule.is_busy());
         });
     }

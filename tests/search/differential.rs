@@ -26,13 +26,19 @@ const OPENACC: Statements = &[
     (2, "#pragma acc enter data {copyin|create}(a[#]) copyin(b[#]) if(fits(a@) && fits(b@))"),
     (4, "#pragma acc exit data {copyout|delete}(a[#]) {||finalize} if(fits(a@))"),
     (2, "#pragma acc exit data copyout(a[#], b[#]) {|finalize} if(fits(a@) && fits(b@))"),
-    (2, "#pragma acc update {self|device}(a[#]) {self|device}(b[#]) if_present if(fits(a@) && fits(b@))"),
+    (
+        2,
+        "#pragma acc update {self|device}(a[#]) {self|device}(b[#]) if_present if(fits(a@) && fits(b@))",
+    ),
     (2, "if (fits(b@)) acc_{copyin|create}(BYTES(b@));"),
     (2, "if (fits(b@)) acc_{copyout|delete}{|_finalize}(BYTES(b@));"),
     (1, "if (has(b@)) acc_update_{self|device}(BYTES(b@));"),
     (3, "#pragma acc data {copy|copyin|copyout|create|no_create}(a[#]) if(fits(a@));;{"),
     (1, "#pragma acc data present(a[#]) {copy|copyout}(b[#]) if(has(a@) && fits(b@));;{"),
-    (4, "if (fits(a@) && fits(b@));;#pragma acc serial {copy|copyin|copyout}(a[#]) {copy|create}(b[#]);;a! += b! + $, b!++;"),
+    (
+        4,
+        "if (fits(a@) && fits(b@));;#pragma acc serial {copy|copyin|copyout}(a[#]) {copy|create}(b[#]);;a! += b! + $, b!++;",
+    ),
     (3, "#pragma acc enter data copyin(s) if(fits(&s, 2))"),
     (2, "#pragma acc exit data {copyout|delete}(s) {||finalize} if(fits(&s, 2))"),
     (1, "#pragma acc update {self|device}(s) if(has(&s, 2))"),
@@ -57,10 +63,16 @@ const OPENMP: Statements = &[
     (3, "#pragma omp target enter data map({to|alloc|always, to}: a[#]) if(fits(a@))"),
     (2, "#pragma omp target enter data map({to|alloc}: a[#], b[#]) if(fits(a@) && fits(b@))"),
     (4, "#pragma omp target exit data map({from|release|delete|always, from}: a[#]) if(fits(a@))"),
-    (3, "#pragma omp target exit data map(from: a[#]) map({from|release|delete}: b[#]) if(fits(a@) && fits(b@))"),
+    (
+        3,
+        "#pragma omp target exit data map(from: a[#]) map({from|release|delete}: b[#]) if(fits(a@) && fits(b@))",
+    ),
     (2, "#pragma omp target update {to|from}(a[#]) {to|from}(b[#]) if(fits(a@) && fits(b@))"),
     (3, "#pragma omp target data map({|always,} {tofrom|to|from}: b[#]) if(fits(b@));;{"),
-    (4, "if (fits(a@) && fits(b@));;#pragma omp target map({|always,} {tofrom|to|from}: a[#]) map({tofrom|alloc}: b[#]);;a! += b! + $, b!++;"),
+    (
+        4,
+        "if (fits(a@) && fits(b@));;#pragma omp target map({|always,} {tofrom|to|from}: a[#]) map({tofrom|alloc}: b[#]);;a! += b! + $, b!++;",
+    ),
     (2, "if (has(a, 1));;#pragma omp target;;a[0] += $;"),
     (2, "#pragma omp target enter data map(to: s) if(fits(&s, 2))"),
     (2, "#pragma omp target exit data map({from|release|delete}: s) if(fits(&s, 2))"),
@@ -68,10 +80,16 @@ const OPENMP: Statements = &[
     // Only a construct that creates a block attaches (OMP-9).
     (2, "#pragma omp target enter data map(to: s.p[#]) if(lacks(p@))"),
     (2, "#pragma omp target exit data map({from|release}: s.p[#]) if(fits(p@))"),
-    (3, "if (fits(&s, 2) && lacks(p@));;#pragma omp target map({to|tofrom}: s) map(s.p[#]);;p! += s.tag++;"),
+    (
+        3,
+        "if (fits(&s, 2) && lacks(p@));;#pragma omp target map({to|tofrom}: s) map(s.p[#]);;p! += s.tag++;",
+    ),
     (1, "#pragma omp target enter data map({to|alloc}: m.x, m.z) if(members_fit(&m))"),
     (2, "#pragma omp target exit data map({from|release|delete}: m.x, m.z) if(members_fit(&m))"),
-    (2, "if (members_fit(&m));;#pragma omp target map(m.x) map({tofrom|to|always, tofrom}: m.z);;m.x += m.z++;"),
+    (
+        2,
+        "if (members_fit(&m));;#pragma omp target map(m.x) map({tofrom|to|always, tofrom}: m.z);;m.x += m.z++;",
+    ),
     (1, "if (fits(&m, 3));;#pragma omp target;;m.y += m.x;"),
 ];
 
@@ -89,7 +107,7 @@ fn statement(statements: Statements) -> impl Strategy<Value = String> {
     let texts = statements.iter().flat_map(|&(weight, text)| vec![text; weight]);
     let through_pointer = select(vec![(0, 4), (0, 4), (0, 2), (1, 2)]);
     let parts = (select(Vec::from_iter(texts)), (section(), section(), through_pointer));
-    (parts, any::<u32>(), 16..256).prop_map(|((text, (a, b, p)), mut dice, number)| {
+    (parts, any::<u32>(), 16..256_u32).prop_map(|((text, (a, b, p)), mut dice, number)| {
         let mut text = text.replace(";;", "\n").replace('$', &number.to_string());
         for (name, array, (at, len)) in [("a", "a", a), ("b", "b", b), ("p", "s.p", p)] {
             text = (text.replace(&format!("{name}[#]"), &format!("{name}[{at}:{len}]")))
@@ -107,7 +125,8 @@ fn statement(statements: Statements) -> impl Strategy<Value = String> {
 
 /// A `main` that runs the program whose number is its argument.
 fn source(programs: &[Vec<String>]) -> String {
-    let mut text = "#include \"generated.h\"\nint main(int argc, char **argv) {\nSTART;\n".to_owned();
+    let mut text =
+        "#include \"generated.h\"\nint main(int argc, char **argv) {\nSTART;\n".to_owned();
     for (number, statements) in programs.iter().enumerate() {
         text += &format!("if (atoi(argv[1]) == {number}) {{\n");
         let mut depth = 0;

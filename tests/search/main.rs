@@ -7,10 +7,12 @@
 #[macro_use]
 mod support;
 
+mod differential;
 mod in_c;
 mod in_rust;
 mod model;
 mod program;
+mod threads;
 mod trace;
 
 use proptest::strategy::Strategy;

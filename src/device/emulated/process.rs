@@ -270,10 +270,7 @@ unsafe fn exchange<'a>(lane: &'a Lane, message: Message, bytes: &[u8]) -> Option
 /// Gives the device the turn, and waits to get it back. `None` if the device has stopped.
 #[inline]
 fn hand_over(lane: &Lane) -> Option<()> {
-    if lane.signal.pass_to(Turn::Device) == Turn::Nobody {
-        lane.signal.pass_to(Turn::Nobody);
-    }
-    (lane.signal.wait_while(Turn::Device) == Turn::Host).then_some(())
+    lane.signal.lend_to(Turn::Device).then_some(())
 }
 
 fn on_host(stack: &Stack) -> Vec<usize> {

@@ -102,9 +102,7 @@ fn close_inherited() -> io::Result<()> {
 fn serve(lane: &'static Lane) {
     trap::adopt_thread(lane);
     let mut openmp = None;
-    while lane.signal.pass_to(Turn::Host) != Turn::Nobody
-        && lane.signal.wait_while(Turn::Host) == Turn::Device
-    {
+    while lane.signal.lend_to(Turn::Host) {
         // SAFETY: it is the device's turn, and this thread alone serves the lane.
         let letter = unsafe { lane.letter() };
         if let Message::Launch { entry, geometry } = letter.message {

@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::time::{Duration, Instant};
 
+#[cfg(all(test, loom))]
+use self::loom_tests::{AtomicU32, PATIENCE, SPINS, sleep, wake};
 #[cfg(not(all(test, loom)))]
 use self::system::{AtomicU32, PATIENCE, SPINS, sleep, wake};
-#[cfg(all(test, loom))]
-use self::tests::{AtomicU32, PATIENCE, SPINS, sleep, wake};
 
 /// Set by a waiter before it sleeps, so that a busy pair makes no system calls.
 const ASLEEP: u32 = 1 << 31;
@@ -46,6 +46,17 @@ impl Signal {
             wake(&self.0);
         }
         turn_of(before)
+    }
+
+    /// Gives the other side its turn, and waits for ours. `false` means that the device has stopped.
+    #[inline]
+    pub fn lend_to(&self, other: Turn) -> bool {
+        if self.pass_to(other) == Turn::Nobody {
+            // Later requests must hear so too.
+            self.pass_to(Turn::Nobody);
+            return false;
+        }
+        self.wait_while(other) != Turn::Nobody
     }
 
     /// Spins for as long as a quick reply takes, then offers the processor to others, then sleeps.
@@ -101,7 +112,7 @@ mod system {
 }
 
 #[cfg(all(test, loom))]
-mod tests {
+mod loom_tests {
     use loom::cell::UnsafeCell;
     pub use loom::sync::atomic::AtomicU32;
     use loom::sync::{Arc, Condvar, Mutex};
@@ -127,43 +138,68 @@ mod tests {
         FUTEX.1.notify_all();
     }
 
-    #[test]
-    fn a_request_and_its_reply_arrive_and_no_wake_is_lost() {
-        loom::model(|| {
-            let lane = Arc::new((Signal::default(), UnsafeCell::new(0)));
-            let served = lane.clone();
+    #[derive(Default)]
+    struct Lane {
+        signal: Signal,
+        letter: UnsafeCell<i32>,
+    }
+
+    impl Lane {
+        fn add(&self, amount: i32) -> i32 {
             // SAFETY: loom checks that the two sides never overlap.
-            let add = |cell: &UnsafeCell<i32>, n| {
-                cell.with_mut(|value| unsafe {
-                    *value += n;
-                    *value
-                })
-            };
+            let letter = self.letter.with_mut(|letter| unsafe { &mut *letter });
+            *letter += amount;
+            *letter
+        }
+    }
+
+    #[test]
+    fn requests_and_replies_arrive_and_no_wake_is_lost() {
+        loom::model(|| {
+            let lane = Arc::new(Lane::default());
+            let served = lane.clone();
             let device = loom::thread::spawn(move || {
-                served.0.pass_to(Turn::Host);
-                assert_eq!(served.0.wait_while(Turn::Host), Turn::Device);
-                assert_eq!(add(&served.1, 10), 11);
-                served.0.pass_to(Turn::Host);
+                while served.signal.lend_to(Turn::Host) {
+                    served.add(10);
+                }
             });
-            assert_eq!(lane.0.wait_while(Turn::Device), Turn::Host);
-            add(&lane.1, 1);
-            lane.0.pass_to(Turn::Device);
-            assert_eq!(lane.0.wait_while(Turn::Device), Turn::Host);
-            assert_eq!(add(&lane.1, 0), 11);
+            assert_eq!(lane.signal.wait_while(Turn::Device), Turn::Host);
+            for reply in [11, 22] {
+                lane.add(1);
+                assert!(lane.signal.lend_to(Turn::Device));
+                assert_eq!(lane.add(0), reply);
+            }
+            lane.signal.pass_to(Turn::Nobody);
             device.join().unwrap();
         });
     }
 
     #[test]
-    fn the_end_of_the_device_is_never_missed() {
+    fn a_device_that_is_killed_answers_no_request() {
         loom::model(|| {
             let signal = Arc::new(Signal(AtomicU32::new(Turn::Host as u32)));
             let watched = signal.clone();
             let monitor = loom::thread::spawn(move || watched.pass_to(Turn::Nobody));
-            if signal.pass_to(Turn::Device) != Turn::Nobody {
-                assert_eq!(signal.wait_while(Turn::Device), Turn::Nobody);
-            }
+            assert!(!signal.lend_to(Turn::Device) && !signal.lend_to(Turn::Device));
             monitor.join().unwrap();
+        });
+    }
+
+    #[test]
+    fn a_crash_on_another_lane_ends_the_waits_of_both_sides() {
+        let mut model = loom::model::Builder::new();
+        model.preemption_bound.get_or_insert(3);
+        model.check(|| {
+            let signal = Arc::new(Signal::default());
+            let (served, watched) = (signal.clone(), signal.clone());
+            let device = loom::thread::spawn(move || while served.lend_to(Turn::Host) {});
+            let crash = loom::thread::spawn(move || _ = watched.pass_to(Turn::Nobody));
+            for _ in 0..2 {
+                let _ =
+                    signal.wait_while(Turn::Device) == Turn::Host && signal.lend_to(Turn::Device);
+            }
+            [device, crash].into_iter().for_each(|thread| thread.join().unwrap());
+            assert_eq!(signal.turn(), Turn::Nobody);
         });
     }
 }

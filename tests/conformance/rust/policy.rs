@@ -78,6 +78,18 @@ fn ignore_writes_to_the_old_target() -> Result<()> {
     Ok(())
 }
 
+/// Checks POLICY-3, ATTACH-7.
+#[test]
+fn error_passes_over_an_absent_target() -> Result<()> {
+    let (device, s, _) = Bench::with_vector()?;
+    device.set_pointer_update(PointerUpdate::Error);
+    device.enter_data(attach_p(&s))?;
+    point(&s, &Buffer::from([0]));
+    device.enter_data(attach_p(&s))?;
+    assert_eq!((device.counter(&s), device.follow(&s)?), (1, vec![1, 2]));
+    Ok(())
+}
+
 /// Checks POLICY-7.
 #[test]
 fn a_target_that_was_mapped_again_is_a_change() -> Result<()> {
