@@ -109,7 +109,7 @@ pub struct PointerInfo {
     pub attached_at: Site,
     /// How far past the pointer's value the mapped section starts.
     pub(crate) bias: usize,
-    /// Attaches that a reset has cancelled, and whose detaches are still to come.
+    /// Attaches that a reset has cancelled or OpenMP has passed over, and whose detaches are still to come.
     pub(crate) forgiven: u32,
 }
 

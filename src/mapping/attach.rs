@@ -107,6 +107,10 @@ impl Table {
                     },
                 );
             }
+            // libgomp counts it, and so takes the detach that matches it (OMP-10).
+            if !counts && let Some(shadow) = self.shadows.get_mut(slot) {
+                shadow.forgiven = shadow.forgiven.saturating_add(1);
+            }
             return Attached { device_slot, counted: false };
         }
 
@@ -197,12 +201,12 @@ impl Table {
         let counts = request.rules.attaching == Attaching::Counted;
         let Some(parent) = self.enclosing(HostRange::pointer_at(slot)) else { return !counts };
         let (at, host_freed) = (self.block(parent).translate(slot), self.block(parent).host_freed);
-        let Some(shadow) = self.shadows.get_mut(slot) else { return !counts };
+        let Some(shadow) = self.shadows.get_mut(slot) else { return false };
         let forgiven =
             if finalize { std::mem::take(&mut shadow.forgiven) } else { shadow.forgiven };
         if shadow.count == 0 {
             shadow.forgiven = shadow.forgiven.saturating_sub(1);
-            return forgiven > 0 || shadow.state == PointerState::TargetAbsent || !counts;
+            return forgiven > 0 || shadow.state == PointerState::TargetAbsent;
         }
         shadow.count = if finalize { 0 } else { shadow.count - 1 };
         if shadow.count == 0 && counts {

@@ -49,7 +49,8 @@ const OPENACC: Statements = &[
     (3, "if (fits(p@));;#pragma acc serial {copy|copyin}(s.p[#]);;p! += $;"),
     (1, "if (has(&s, 2) && has(s.p, 1)) acc_attach((void **)&s.p);"),
     (1, "if (IS_ATTACHED) acc_detach{|_finalize}((void **)&s.p);"),
-    (1, "#pragma acc enter data {copyin|create}(m.x, m.z) if(members_fit(&m))"),
+    // libgomp miscounts members that are present (DATA-18).
+    (1, "#pragma acc enter data {copyin|create}(m.x, m.z) if(lacks(&m, 3))"),
     (2, "#pragma acc exit data {copyout|delete}({m.x|m.z|m.x, m.z}) {|finalize}"),
     (1, "#pragma acc data {copy|copyin}(m) if(fits(&m, 3));;{"),
     (2, "if (members_fit(&m));;#pragma acc serial copy(m.x) {copy|copyin}(m.z);;m.x += m.z++;"),
@@ -68,7 +69,8 @@ const OPENMP: Statements = &[
         "#pragma omp target exit data map(from: a[#]) map({from|release|delete}: b[#]) if(fits(a@) && fits(b@))",
     ),
     (2, "#pragma omp target update {to|from}(a[#]) {to|from}(b[#]) if(fits(a@) && fits(b@))"),
-    (3, "#pragma omp target data map({|always,} {tofrom|to|from}: b[#]) if(fits(b@));;{"),
+    // libgomp's `always` would copy from a block that was deleted meanwhile (OMP-4).
+    (3, "#pragma omp target data map({tofrom|to|from|always, to}: b[#]) if(fits(b@));;{"),
     (
         4,
         "if (fits(a@) && fits(b@));;#pragma omp target map({|always,} {tofrom|to|from}: a[#]) map({tofrom|alloc}: b[#]);;a! += b! + $, b!++;",
@@ -90,7 +92,8 @@ const OPENMP: Statements = &[
         2,
         "if (members_fit(&m));;#pragma omp target map(m.x) map({tofrom|to|always, tofrom}: m.z);;m.x += m.z++;",
     ),
-    (1, "if (fits(&m, 3));;#pragma omp target;;m.y += m.x;"),
+    // What lies between mapped members is present only on offmap (OMP-5).
+    (1, "if (lacks(&m, 3));;#pragma omp target;;m.y += m.x;"),
 ];
 
 const PORTABILITY: [&str; 5] =

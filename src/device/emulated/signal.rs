@@ -187,9 +187,7 @@ mod loom_tests {
 
     #[test]
     fn a_crash_on_another_lane_ends_the_waits_of_both_sides() {
-        let mut model = loom::model::Builder::new();
-        model.preemption_bound.get_or_insert(3);
-        model.check(|| {
+        loom::model(|| {
             let signal = Arc::new(Signal::default());
             let (served, watched) = (signal.clone(), signal.clone());
             let device = loom::thread::spawn(move || while served.lend_to(Turn::Host) {});

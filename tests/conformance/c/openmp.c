@@ -150,6 +150,28 @@ void a_pointer_is_never_detached(void)
     assert(is_aimed_at(&s.p, a));
 }
 
+/* Checks OMP-9, OMP-10, as libgomp. */
+void an_exit_may_match_an_entry_that_attached_nothing(void)
+{
+    int a[1] = {1};
+    struct vector s = {1, a};
+#pragma omp target enter data map(to: s, a)
+#pragma omp target enter data map(to: s.p[0:1])
+#pragma omp target exit data map(release: s.p[0:1])
+    assert(is_present(a));
+}
+
+/* Checks OMP-10, unlike libgomp. */
+void an_exit_through_a_pointer_needs_no_entry_through_it(void)
+{
+    int a[1] = {1};
+    struct vector s = {1, a};
+#pragma omp target enter data map(to: s, a)
+    expect("warning[detach-ignored]");
+#pragma omp target exit data map(release: s.p[0:1])
+    assert(!is_present(a));
+}
+
 /* Checks OMP-11, as libgomp. */
 void an_update_keeps_attached_pointers(void)
 {

@@ -69,7 +69,7 @@ static void show(int line, cell *a, cell *b, struct triple *m, struct holder *s,
 {
     printf("line %d:", line);
     show_cells("a", a, N), show_cells("b", b, N);
-    show_cells("m", &m->x, 3), show_cells("tag", &s->tag, 1);
+    show_cells("x", &m->x, 1), show_cells("z", &m->z, 1), show_cells("tag", &s->tag, 1);
     /* In OpenMP, only the regions that follow it show where it leads (OMP-10, OMP-11). */
 #ifdef _OPENACC
     printf(" p: %s", meaning((cell)s->p, target));
