@@ -88,12 +88,11 @@ impl Lowering {
             } else {
                 let pointer = Pointer { slot: slot.start(), value: target.range.start(), bias: 0 };
                 self.clauses.push(Clause::Attach { pointer, optional: false });
-                self.send_length(*slot);
             }
         }
     }
 
-    /// A pointer that is aimed anew gets its target's length too.
+    /// A pointer that a persistent item aims gets its target's length too.
     pub fn send_length(&mut self, slot: HostRange) {
         let length = HostRange::pointer_at(slot.start().wrapping_add(POINTER_SIZE));
         let data = Data::new(length, POINTER_SIZE).presence(Presence::Untracked);

@@ -6,7 +6,7 @@ use super::layout::Layout;
 use super::plan::{Plan, Request, Scope, Step, Storage};
 use super::rules::Attaching;
 use super::table::Table;
-use crate::address::{DeviceAddr, HostAddr, HostRange};
+use crate::address::{DeviceAddr, HostAddr, HostRange, POINTER_SIZE};
 use crate::construct::Site;
 use crate::error::{Departure, ErrorKind, Result};
 use crate::event::EventKind;
@@ -107,6 +107,9 @@ impl Table {
                     },
                 );
             }
+            if !aimed {
+                send_length(slot, device_slot, request, plan);
+            }
             // libgomp counts it, and so takes the detach that matches it (OMP-10).
             if !counts && let Some(shadow) = self.shadows.get_mut(slot) {
                 shadow.forgiven = shadow.forgiven.saturating_add(1);
@@ -127,6 +130,7 @@ impl Table {
         self.record(parent, record);
         if store {
             plan.steps.push(Step::Store { slot, at: device_slot, value: device_value });
+            send_length(slot, device_slot, request, plan);
             if let Some(id) = target {
                 let earlier = std::mem::replace(&mut self.block_mut(id).aimed_from, slot);
                 if !earlier.is_null() && earlier != slot {
@@ -346,6 +350,14 @@ impl Table {
             }
         }
         changed
+    }
+}
+
+/// A pointer that stays with its old target must keep that one's length (RUST-8).
+fn send_length(slot: HostAddr, at: DeviceAddr, request: &Request<'_>, plan: &mut Plan) {
+    if request.rules.pointers_have_lengths {
+        let host = HostRange::pointer_at(slot.wrapping_add(POINTER_SIZE));
+        plan.steps.push(Step::Upload { host, device: at.wrapping_add(POINTER_SIZE) });
     }
 }
 

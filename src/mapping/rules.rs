@@ -9,6 +9,8 @@ pub(super) struct Rules {
     pub attaching: Attaching,
     /// Whether a copy leaves attached pointers alone, on both sides.
     pub copies_keep_pointers: bool,
+    /// Whether the word after a pointer is its target's length, which goes where the pointer goes.
+    pub pointers_have_lengths: bool,
     /// Whether the program's real runs use libgomp, so that its departures deserve a warning.
     pub runs_on_libgomp: bool,
 }
@@ -34,6 +36,7 @@ impl Rules {
         counting: Counting::PerClause,
         attaching: Attaching::Counted,
         copies_keep_pointers: false,
+        pointers_have_lengths: false,
         runs_on_libgomp: true,
     };
 
@@ -44,9 +47,10 @@ impl Rules {
                 counting: Counting::PerConstruct,
                 attaching: Attaching::OnCreation,
                 copies_keep_pointers: true,
-                runs_on_libgomp: true,
+                ..Self::OPENACC
             },
-            Model::Rust | Model::Persistent => {
+            Model::Rust => Self { pointers_have_lengths: true, ..Self::of(Model::Persistent) },
+            Model::Persistent => {
                 Self { copies_keep_pointers: true, runs_on_libgomp: false, ..Self::OPENACC }
             }
         }

@@ -7,7 +7,7 @@ use super::clause::{Clause, Copying, Data, Presence, Role};
 use super::layout::{Found, reject_device_address};
 use super::plan::{Plan, Request, Step, Storage};
 use super::table::{Lookup, Table};
-use crate::address::{DeviceAddr, HostRange};
+use crate::address::{DeviceAddr, HostRange, POINTER_SIZE};
 use crate::error::{ErrorKind, Result};
 use crate::snapshot::{PointerInfo, PointerState};
 
@@ -105,7 +105,8 @@ impl Table {
         let mut kept = Vec::new();
         for pointer in self.redirected_in(range) {
             if keeps && pointer.state == PointerState::Attached {
-                kept.push(HostRange::pointer_at(pointer.slot));
+                let words = 1 + usize::from(request.rules.pointers_have_lengths);
+                kept.push(HostRange::new(pointer.slot, words * POINTER_SIZE));
             } else {
                 self.shadows
                     .set(PointerInfo { state: PointerState::Overwritten(request.site), ..pointer });

@@ -201,7 +201,7 @@ fn a_region_meets_a_vector_that_grew_under_each_policy() -> Result<()> {
     assert_eq!(grow(Reset)?, (Ok(()), vec![1, 2], vec![0; 3]));
     assert_eq!(grow(Increment)?, (Ok(()), vec![1, 2], vec![0; 3]));
     assert_eq!(grow(Error)?, (Err("pointer-retargeted"), vec![1, 2], vec![1, 2, 3]));
-    assert_eq!(grow(Ignore)?, (Err("out-of-bounds"), vec![1, 2], vec![1, 2, 3]));
+    assert_eq!(grow(Ignore)?, (Ok(()), vec![0; 2], vec![1, 2, 3]));
     Ok(())
 }
 

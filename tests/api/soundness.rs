@@ -176,9 +176,13 @@ fn data_of_no_bytes_and_of_wide_alignment_is_viewed_in_place() -> Result<()> {
         struct Pages { bytes: [u8; 8192] }
     }
     let (none, units, wide) = (Vec::<f64>::new(), vec![[0_u8; 0]; 3], Pages { bytes: [7; 8192] });
-    let clauses = (copy_in(&none), copy_in(&units), copy_in(&wide));
-    let seen = device()
-        .target(clauses, |_, (none, units, wide)| (none.len(), units.len(), wide.bytes[8191]))?;
-    assert_eq!(seen, (0, 3, 7));
+    // Each device's memory lies somewhere else on the host.
+    for device in &[(); 16].map(|()| device()) {
+        let clauses = (copy_in(&none), copy_in(&units), copy_in(&wide));
+        let seen = device.target(clauses, |_, (none, units, wide)| {
+            (none.len(), units.len(), wide.bytes[8191])
+        })?;
+        assert_eq!(seen, (0, 3, 7));
+    }
     Ok(())
 }

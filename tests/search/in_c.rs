@@ -88,7 +88,7 @@ fn snapshot(numbers: &[u64]) -> Snapshot {
     let seen = |[address, structured, dynamic, attachments, on_host, on_device]: [u64; 6]| {
         let [structured, dynamic, attachments] =
             [structured, dynamic, attachments].map(|count| count as u32);
-        Seen { address, structured, dynamic, attachments, on_host, on_device }
+        Seen { address, structured, dynamic, attachments, on_host, on_device, length: None }
     };
     let cells = std::array::from_fn(|cell| seen(cells[cell]));
     Snapshot { blocks: numbers[0] as usize, cells, ..Snapshot::default() }

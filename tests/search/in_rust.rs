@@ -160,14 +160,14 @@ impl<'a> Run<'a> {
 
     fn look(&mut self, step: &Step, outcome: Result<()>) {
         let cells = std::array::from_fn(|cell| match cell.checked_sub(POINTERS.start) {
-            None => self.see(step, self.numbers.slice(cell..=cell), |it| *it, |it| *it),
+            None => self.see(step, self.numbers.slice(cell..=cell), |it| *it, |it| (*it, None)),
             Some(index) => Seen {
                 attachments: self.device.attachment_count(&self.pointers.read()[index]),
                 ..self.see(
                     step,
                     self.pointers.slice(index..=index),
                     |on_host| on_host.range().start().get() as u64,
-                    |on_device| on_device.address().get() as u64,
+                    |on_device| (on_device.address().get() as u64, Some(on_device.len())),
                 )
             },
         });
@@ -184,7 +184,7 @@ impl<'a> Run<'a> {
         step: &Step,
         cell: Buffer<T>,
         on_host: fn(&T) -> u64,
-        on_device: fn(&T::OnDevice) -> u64,
+        on_device: fn(&T::OnDevice) -> (u64, Option<usize>),
     ) -> Seen {
         let mut seen = Seen::default();
         if let Some(block) = self.device.block(&cell) {
@@ -196,7 +196,8 @@ impl<'a> Run<'a> {
             seen.on_host = on_host(&cell.read()[0]);
         }
         if step.is_settled && seen.address != 0 {
-            seen.on_device = self.device.target(present(&cell), |_, it| on_device(&it[0])).unwrap();
+            (seen.on_device, seen.length) =
+                self.device.target(present(&cell), |_, it| on_device(&it[0])).unwrap();
         }
         seen
     }

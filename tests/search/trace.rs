@@ -113,6 +113,8 @@ pub struct Seen {
     pub attachments: u32,
     pub on_host: u64,
     pub on_device: u64,
+    /// The length that the device's copy of a Rust pointer has.
+    pub length: Option<usize>,
 }
 
 struct Judge {
@@ -143,6 +145,10 @@ impl Judge {
             if step.is_settled && seen.address != 0 {
                 self.compare_value("device", snapshot, seen.on_device, model.device[cell])
                     .map_err(complain)?;
+            }
+            // A Rust pointer's target is all the numbers from there on.
+            if let (Some(length), Value::Device(_, first)) = (seen.length, model.device[cell]) {
+                same("the length", length, NUMBERS.end - first).map_err(complain)?;
             }
         }
         Ok(())

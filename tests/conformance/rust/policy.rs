@@ -90,6 +90,20 @@ fn error_passes_over_an_absent_target() -> Result<()> {
     Ok(())
 }
 
+/// Checks POLICY-4, RUST-1, RUST-8.
+#[test]
+fn a_pointer_that_stays_keeps_its_length() -> Result<()> {
+    let ((device, s, _), longer) = (Bench::with_vector()?, Buffer::from([0; 5]));
+    device.set_pointer_update(PointerUpdate::Ignore);
+    device.enter_data(attach_p(&s))?;
+    point(&s, &longer);
+    device.enter_data((copy_in(&longer), attach_p(&s)))?;
+    device.update(to_device(&s))?;
+    assert_eq!(device.pointer(&s)?.len(), 2);
+    assert_eq!(device.take_warnings(), ["pointer-changed"]);
+    Ok(())
+}
+
 /// Checks POLICY-7.
 #[test]
 fn a_target_that_was_mapped_again_is_a_change() -> Result<()> {
