@@ -35,7 +35,7 @@ fn search<S: Strategy>(cases: u32, inputs: S, check: impl Fn(S::Value) -> Result
     let config = Config {
         cases: scaled(cases),
         rng_seed: RngSeed::Fixed(seed().into()),
-        max_shrink_time: 60_000,
+        max_shrink_time: 30_000,
         max_shrink_iters: 5000,
         failure_persistence: None,
         ..Config::default()

@@ -133,9 +133,7 @@ impl DeviceView {
         let is_settled = unsafe {
             mailbox.pose(Question { query, stack: trap::stack_from(resume) });
             lane.set_message(Message::Question);
-            if lane.signal.pass_to(Turn::Host) == Turn::Nobody
-                || lane.signal.wait_while(Turn::Host) == Turn::Nobody
-            {
+            if !lane.signal.lend_to(Turn::Host) {
                 server::give_up(lane);
             }
             matches!(lane.message(), Message::Done(1))

@@ -150,12 +150,17 @@ impl Memory {
         DeviceRange::new(self.arena.start().wrapping_sub(MARGIN), SPAN)
     }
 
+    /// The pointer to a section that starts at a later element may lie before the arena.
+    fn pointers(&self) -> DeviceRange {
+        DeviceRange::between(self.span().start(), self.arena.end())
+    }
+
     pub fn tombstone(&self, address: DeviceAddr) -> Option<DeviceAddr> {
-        self.arena.contains(address).then(|| address.wrapping_add(SPAN / 2))
+        self.pointers().contains(address).then(|| address.wrapping_add(SPAN / 2))
     }
 
     pub fn behind_tombstone(&self, tombstone: DeviceAddr) -> Option<DeviceAddr> {
-        Some(tombstone.wrapping_sub(SPAN / 2)).filter(|&address| self.arena.contains(address))
+        Some(tombstone.wrapping_sub(SPAN / 2)).filter(|&address| self.pointers().contains(address))
     }
 
     #[inline]

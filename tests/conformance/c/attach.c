@@ -164,6 +164,19 @@ void every_pointer_to_a_target_that_left_dangles(void)
     s.p[0] = 0;
 }
 
+/* Checks ATTACH-2, ATTACH-13. */
+void a_pointer_before_the_first_block_dangles_too(void)
+{
+    int a[4] = {0};
+    struct vector s = {4, a};
+    acc_copyin(a + 2, 2 * sizeof *a), acc_copyin(&s, sizeof s);
+#pragma acc enter data copyin(s.p[2:2])
+    acc_delete_finalize(a + 2, 2 * sizeof *a);
+    expect("error[use-after-free]");
+#pragma acc serial present(s)
+    s.p[2] = 0;
+}
+
 /* Checks ATTACH-14, as libgomp. */
 void a_pointer_that_the_device_changed_outlives_its_old_target(void)
 {
