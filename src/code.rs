@@ -70,6 +70,7 @@ codes! {
         MissingWait = "missing-wait",
         PointerChanged = "pointer-changed",
         AddressReused = "address-reused",
+        SectionTooLong = "section-too-long",
         HostFallback = "host-fallback",
         LostUpdate = "lost-update",
     }

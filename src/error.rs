@@ -79,6 +79,8 @@ pub enum ErrorKind {
         range: HostRange,
         /// The block that held it until lately.
         earlier: Option<AllocationInfo>,
+        /// The number of another device that has it, and its block there.
+        elsewhere: Option<(usize, BlockInfo)>,
     },
 
     #[error("{range} is only partly on the device, as {}", block.host)]
@@ -130,7 +132,7 @@ pub enum ErrorKind {
         /// The block that held it until lately.
         earlier: Option<AllocationInfo>,
         /// Pointers that the region got as null, because their targets were absent. If there are any,
-        /// `address` is only an offset from one of them.
+        /// `address` is only an offset from one of them, and `target` is the block that it leads to.
         nulled: Vec<HostAddr>,
     },
 
@@ -163,6 +165,14 @@ pub enum ErrorKind {
     #[non_exhaustive]
     OutOfBounds { range: DeviceRange, nearest: Option<AllocationInfo>, fault: Option<Fault> },
 
+    #[error("{range} is mapped, but its allocation on the host ends at {end}")]
+    #[non_exhaustive]
+    SectionTooLong { range: HostRange, end: HostAddr },
+
+    #[error("a copy to {range} would write past {end}, where its allocation on the host ends")]
+    #[non_exhaustive]
+    HostOverrun { range: HostRange, end: HostAddr },
+
     #[error("device code followed a pointer from device memory that nothing had written")]
     #[non_exhaustive]
     UninitializedPointer {
@@ -183,6 +193,7 @@ pub enum ErrorKind {
     FreedWhileMapped {
         range: HostRange,
         mapped_at: Site,
+        /// Unknown for a local variable, whose function has returned.
         freed_at: Site,
         /// The construct that queued the copy, if it was waiting when the memory was freed.
         queued_at: Option<Site>,
@@ -264,7 +275,8 @@ impl ErrorKind {
             Self::UnattachedPointer { .. } => Code::UnattachedPointer,
             Self::DevicePointerOnHost { .. } => Code::DevicePointerOnHost,
             Self::UseAfterFree { .. } => Code::UseAfterFree,
-            Self::OutOfBounds { .. } => Code::OutOfBounds,
+            Self::OutOfBounds { .. } | Self::HostOverrun { .. } => Code::OutOfBounds,
+            Self::SectionTooLong { .. } => Code::SectionTooLong,
             Self::UninitializedPointer { .. } => Code::UninitializedRead,
             Self::UnsetPointer { .. } => Code::UnsetPointer,
             Self::FreedWhileMapped { .. } => Code::FreedWhileMapped,
@@ -335,6 +347,10 @@ pub enum Departure {
     #[non_exhaustive]
     ForcedCopyPresent { range: HostRange, block: BlockInfo },
 
+    #[error("{range} is constant, so it is not copied back; libgomp faults here")]
+    #[non_exhaustive]
+    ConstantCopied { range: HostRange },
+
     #[error("{reason}; libgomp stops here")]
     #[non_exhaustive]
     Rejected { reason: &'static str },
@@ -354,6 +370,7 @@ impl Departure {
             Self::AttachNull { .. }
             | Self::EmptySection { .. }
             | Self::ForcedCopyPresent { .. }
+            | Self::ConstantCopied { .. }
             | Self::Rejected { .. } => Code::LibgompRejects,
         }
     }

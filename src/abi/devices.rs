@@ -114,6 +114,7 @@ fn try_open(number: usize, model: Model) -> Result<&'static Context> {
         policy: options.pointer_update,
         warnings: Arc::new(findings::Warnings),
         outlives_faults: false,
+        host: Some(&super::program::Program),
         audit_pointers: options.levels.of(Code::PointerChanged) != Level::Allow,
     };
     let backend = acc_prof::instrument(backend(number)?);

@@ -88,12 +88,12 @@ impl Call {
 
     #[inline(always)]
     pub fn site(self) -> Site {
-        let return_address = self.return_address();
-        if lifecycle::records_stacks() {
-            crate::source::capture_site(return_address)
-        } else {
-            Site::call(return_address)
-        }
+        if lifecycle::records_stacks() { self.stack() } else { Site::call(self.return_address()) }
+    }
+
+    /// The site with its callers, whatever the options say.
+    pub fn stack(self) -> Site {
+        crate::source::capture_site(self.return_address())
     }
 
     #[inline(always)]

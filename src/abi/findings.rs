@@ -108,6 +108,11 @@ fn judge(mut error: Error, construct: &Construct, device: usize, survival: Survi
         | ErrorKind::Portability { departure: Departure::DeviceAddressKept { exposed_at, .. } } => {
             *exposed_at = constructs::innermost_exposure();
         }
+        ErrorKind::NotPresent { range, elsewhere, .. } => {
+            let mut others = devices::open_contexts().filter(|other| other.number() != device);
+            *elsewhere = others
+                .find_map(|other| Some((other.number(), other.find(construct, *range).ok()??)));
+        }
         _ => {}
     }
     stdio::flush_stdout();

@@ -1,27 +1,34 @@
-//! Hears the program give up host memory that may still be mapped.
+//! Hears the program allocate host memory, and give up memory that may still be mapped.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use super::export::Call;
-use super::{check, devices};
+use super::{check, devices, program};
 use crate::address::{HostAddr, HostRange};
 
 /// The definition that ours hides: the C library's, or that of another allocator.
 pub(super) struct Next<F> {
     name: &'static CStr,
     address: AtomicPtr<c_void>,
+    is_sought: AtomicBool,
     signature: PhantomData<F>,
 }
 
+static MALLOC: Next<unsafe extern "C" fn(usize) -> HostAddr> = Next::new(c"malloc");
+static CALLOC: Next<unsafe extern "C" fn(usize, usize) -> HostAddr> = Next::new(c"calloc");
+static ALIGNED: Next<unsafe extern "C" fn(usize, usize) -> HostAddr> = Next::new(c"aligned_alloc");
+static MEMALIGN: Next<unsafe extern "C" fn(*mut HostAddr, usize, usize) -> c_int> =
+    Next::new(c"posix_memalign");
 static FREE: Next<unsafe extern "C" fn(HostAddr)> = Next::new(c"free");
 static REALLOC: Next<unsafe extern "C" fn(HostAddr, usize) -> HostAddr> = Next::new(c"realloc");
 static MUNMAP: Next<unsafe extern "C" fn(HostAddr, usize) -> c_int> = Next::new(c"munmap");
 
 impl<F: Copy> Next<F> {
     pub const fn new(name: &'static CStr) -> Self {
-        Self { name, address: AtomicPtr::new(std::ptr::null_mut()), signature: PhantomData }
+        let (address, is_sought) = (AtomicPtr::new(std::ptr::null_mut()), AtomicBool::new(false));
+        Self { name, address, is_sought, signature: PhantomData }
     }
 
     #[inline]
@@ -35,35 +42,76 @@ impl<F: Copy> Next<F> {
         // SAFETY: the C library defines each of these names, with the signature `F`.
         unsafe { std::mem::transmute_copy(&address) }
     }
+
+    /// `None` during the look-up, in which `dlsym` may itself allocate and free.
+    #[inline]
+    fn unless_sought(&self) -> Option<F> {
+        let is_known = !self.address.load(Relaxed).is_null();
+        (is_known || !self.is_sought.swap(true, Relaxed)).then(|| self.get())
+    }
 }
 
 /// Looks the functions up now, since `dlsym` would later clear an error that the program has yet to read.
 pub(super) fn prepare() {
-    let _ = (next_free(), REALLOC.get(), MUNMAP.get());
+    let _ = (MALLOC.unless_sought(), CALLOC.unless_sought(), FREE.unless_sought());
+    let _ = (ALIGNED.get(), MEMALIGN.get(), REALLOC.get(), MUNMAP.get());
 }
 
-/// `None` during the look-up, in which `dlsym` frees the message of an earlier failure.
-#[inline]
-fn next_free() -> Option<unsafe extern "C" fn(HostAddr)> {
-    static IS_SOUGHT: AtomicBool = AtomicBool::new(false);
-    (!FREE.address.load(Relaxed).is_null() || !IS_SOUGHT.swap(true, Relaxed)).then(|| FREE.get())
-}
-
-/// `None` if no device could care.
-///
 /// # Safety
 /// `start` is null, or a live allocation.
 #[inline]
 unsafe fn allocation(start: HostAddr) -> Option<HostRange> {
     // SAFETY: the allocation is live.
-    (!start.is_null() && devices::any_open())
+    (!start.is_null())
         .then(|| HostRange::new(start, unsafe { libc::malloc_usable_size(start.as_ptr()) }))
 }
 
+/// # Safety
+/// As for [`allocation`].
+#[inline]
+unsafe fn noted(start: HostAddr) -> HostAddr {
+    // SAFETY: the caller's contract is the same.
+    unsafe { allocation(start) }.into_iter().for_each(program::note_allocated);
+    start
+}
+
+/// The call often comes from a library, such as C++'s, so the site has its callers.
 #[inline]
 fn note_freed(range: HostRange, call: Call) {
-    check::host_freed(range);
-    devices::open_contexts().for_each(|context| context.host_freed(range, || call.site()));
+    if devices::any_open() {
+        check::host_freed(range);
+        devices::open_contexts().for_each(|context| context.host_freed(range, || call.stack()));
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn malloc(len: usize) -> HostAddr {
+    // SAFETY: the program's own call.
+    MALLOC.unless_sought().map_or(HostAddr::NULL, |malloc| unsafe { noted(malloc(len)) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn calloc(count: usize, len: usize) -> HostAddr {
+    // SAFETY: the program's own call.
+    CALLOC.unless_sought().map_or(HostAddr::NULL, |calloc| unsafe { noted(calloc(count, len)) })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn aligned_alloc(align: usize, len: usize) -> HostAddr {
+    // SAFETY: the program's own call.
+    unsafe { noted(ALIGNED.get()(align, len)) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn posix_memalign(start: *mut HostAddr, align: usize, len: usize) -> c_int {
+    // SAFETY: the program's own call, which has stored an allocation if it succeeds.
+    unsafe {
+        let failure = MEMALIGN.get()(start, align, len);
+        if failure == 0 {
+            noted(*start);
+        }
+        failure
+    }
 }
 
 export!(
@@ -71,9 +119,10 @@ export!(
         // SAFETY: the program's own call.
         unsafe {
             if let Some(range) = allocation(start) {
+                program::forget(range);
                 note_freed(range, call);
             }
-            if let Some(free) = next_free() {
+            if let Some(free) = FREE.unless_sought() {
                 free(start);
             }
         }
@@ -81,12 +130,16 @@ export!(
 
     unsafe fn realloc(call: Call, start: HostAddr, len: usize) -> HostAddr {
         // SAFETY: the program's own call.
-        let (old, new) = unsafe { (allocation(start), REALLOC.get()(start, len)) };
-        let has_failed = new.is_null() && len > 0;
-        if let Some(old) = old.filter(|_| new != start && !has_failed) {
-            note_freed(old, call);
+        unsafe {
+            let old = allocation(start).inspect(|&old| program::forget(old));
+            let new = noted(REALLOC.get()(start, len));
+            match old {
+                Some(old) if new.is_null() && len > 0 => program::note_allocated(old),
+                Some(old) if new != start => note_freed(old, call),
+                _ => {}
+            }
+            new
         }
-        new
     }
 
     unsafe fn munmap(call: Call, start: HostAddr, len: usize) -> c_int {

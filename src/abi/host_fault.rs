@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
 
 use super::{devices, findings};
-use crate::address::{DeviceAddr, HostAddr};
+use crate::address::{DeviceAddr, HostAddr, POINTER_SIZE};
 use crate::arch::Interrupted;
 use crate::construct::{Construct, ConstructKind, Site};
 use crate::error::{Access, Error};
@@ -51,6 +51,13 @@ fn explain(address: usize, thread: &Interrupted<'_>) {
     };
     let resume = thread.instruction() + 1;
     if let Some(caller) = caller_of_faulting_copy(resume) {
+        // The hook on `free` reads the word before the address that it is given.
+        let freed = DeviceAddr::new(address.wrapping_add(POINTER_SIZE));
+        for context in devices::open_contexts() {
+            if let Some(error) = context.diagnose_host_free(freed) {
+                findings::stop(error, &at(caller), context.number());
+            }
+        }
         let (verb, ability) = match thread.access() {
             Access::Write => ("write", "writable"),
             _ => ("read", "readable"),

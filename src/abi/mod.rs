@@ -27,4 +27,5 @@ mod memory;
 mod openacc;
 mod openmp;
 mod persistent;
+mod program;
 mod watch;

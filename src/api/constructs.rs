@@ -138,7 +138,7 @@ impl Turn<'_> {
         self.context.query(&self.construct, |table| match table.find(range) {
             None if !range.is_empty() => {
                 let earlier = table.earlier_block(range.start());
-                Err(ErrorKind::NotPresent { range, earlier }.into())
+                Err(ErrorKind::NotPresent { range, earlier, elsewhere: None }.into())
             }
             _ => Ok(()),
         })?

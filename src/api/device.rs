@@ -78,8 +78,13 @@ impl Device {
         let backend = backend.map_err(|error| in_host_code(error, site))?;
         let warnings = Arc::new(Warnings::default());
         let (policy, outlives_faults) = (PointerUpdate::default(), kind == DeviceKind::Emulated);
-        let settings =
-            Settings { policy, warnings: warnings.clone(), audit_pointers: true, outlives_faults };
+        let settings = Settings {
+            policy,
+            warnings: warnings.clone(),
+            audit_pointers: true,
+            outlives_faults,
+            host: None,
+        };
         let context = Arc::new(Context::new(ordinal, backend, settings));
         Ok(Self { id, context, state: Mutex::default(), warnings })
     }

@@ -68,12 +68,15 @@ impl Text {
     }
 
     pub fn uses_mpi(&self) -> bool {
+        let is_use =
+            |line: &str| matches!(line.split([',', '!']).next(), Some("usempi" | "usempi_f08"));
+        self.unconditional_lines().any(is_use) || self.includes("mpi.h") || self.includes("mpif.h")
+    }
+
+    pub fn includes(&self, header: &str) -> bool {
         self.unconditional_lines().any(|line| {
-            let module = line.split([',', '!']).next();
-            matches!(module, Some("usempi" | "usempi_f08"))
-                || line.trim_start_matches('#').strip_prefix("include").is_some_and(|file| {
-                    matches!(file.split(['<', '>', '"', '\'']).nth(1), Some("mpi.h" | "mpif.h"))
-                })
+            let file = line.trim_start_matches('#').strip_prefix("include");
+            file.and_then(|file| file.split(['<', '>', '"', '\'']).nth(1)) == Some(header)
         })
     }
 

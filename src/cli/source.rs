@@ -10,9 +10,12 @@ use std::path::Path;
 use rustix::fs::MemfdFlags;
 
 use super::Failure;
+use super::cache::Cache;
 use super::compiler::{self, Flavour};
 use super::language::{Language, Text};
 use crate::Error;
+
+const HEADER: &str = "offmap.h";
 
 /// Builds a program in a file that has no name, so that nothing is left however it ends.
 pub(super) fn compile(
@@ -43,6 +46,12 @@ pub(super) fn compile(
     command.arg("-o").arg(&program).stdin(std::process::Stdio::null());
     if language == Language::Fortran {
         command.arg("-J").arg(scratch.path());
+    }
+    if text.includes(HEADER) {
+        let header = scratch.path().join(HEADER);
+        std::fs::write(&header, include_str!("../../include/offmap.h"))
+            .map_err(|error| Failure::io("write", &header, error))?;
+        command.arg("-I").arg(scratch.path()).arg(Cache::open(library)?.library());
     }
     let mut child = command.spawn().map_err(|error| advise(Failure::to_start(&command, error)))?;
     let held_signals = HeldSignals::new();

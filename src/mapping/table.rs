@@ -254,7 +254,12 @@ impl Table {
     }
 
     pub(super) fn not_present(&self, range: HostRange) -> Error {
-        ErrorKind::NotPresent { range, earlier: self.history.of_host(range.start()) }.into()
+        ErrorKind::NotPresent {
+            range,
+            earlier: self.history.of_host(range.start()),
+            elsewhere: None,
+        }
+        .into()
     }
 
     /// The block that holds all of `range`.

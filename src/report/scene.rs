@@ -6,7 +6,7 @@ use super::spot::Spot;
 use super::subject::Subject;
 use crate::address::{HostAddr, HostRange};
 use crate::construct::{Construct, Place, Site};
-use crate::source::{self, Holder, Language, Name, Query, Scope};
+use crate::source::{self, Holder, Language, Name, Query, Scope, find_mention};
 
 /// It must be made, and used, while the construct's call is on this thread's stack.
 pub(crate) struct Scene {
@@ -61,6 +61,16 @@ impl Scene {
         let query = block.into_iter().fold(Query::element(address), Query::within);
         let query = query.preferring(spot.line()).preferring(self.here.line());
         Subject::new(self.scope.find(&query), "memory")
+    }
+
+    /// How many elements the C pointer `path` leads to, in words that hold at `spot`.
+    pub fn count(&self, path: &str, spot: &Spot) -> Option<String> {
+        let file = spot.file()?;
+        let is_eligible =
+            |name: &str| find_mention(&file.text, name).is_some() && !file.counts_with(name);
+        let from_variables =
+            spot.shares_function(&self.here).then(|| self.scope.count(path, is_eligible));
+        from_variables.flatten().or_else(|| file.constant_count(path.rsplit(['.', '>']).next()?))
     }
 
     /// A wrapper's name for its argument says little, so this tells what its callers passed.

@@ -95,6 +95,14 @@ impl Context {
         error
     }
 
+    /// Explains a fault inside the host's `free`, if `address` is this device's.
+    pub fn diagnose_host_free(&self, address: DeviceAddr) -> Option<Error> {
+        let is_ours = self.device.owns(address);
+        let allocation = is_ours.then(|| self.lock().table.allocation_at(address))?;
+        let reason = "it is a device address, and this is the host's allocator";
+        Some(ErrorKind::InvalidFree { address, reason, allocation }.into())
+    }
+
     /// Explains a fault of the host's own code, if `address` is this device's.
     pub fn diagnose_host_access(&self, address: DeviceAddr) -> Option<Error> {
         if !self.device.owns(address) {
@@ -131,13 +139,9 @@ impl Search<'_> {
         if !self.reach.nulled.is_empty() && address.get() < FURTHEST_INDEX {
             let nulled = self.reach.nulled.clone();
             let earlier = nulled.iter().find_map(|&pointer| self.table.earlier_block(pointer));
-            return ErrorKind::HostPointerOnDevice {
-                address,
-                fault,
-                target: None,
-                earlier,
-                nulled,
-            };
+            let meant = |pointer: &HostAddr| HostRange::new(pointer.wrapping_add(address.get()), 1);
+            let target = nulled.iter().find_map(|pointer| self.table.find(meant(pointer)));
+            return ErrorKind::HostPointerOnDevice { address, fault, target, earlier, nulled };
         }
         if let Some(pointer) =
             if near_null { self.null_on_device() } else { self.aimed_at(address) }

@@ -9,6 +9,7 @@ use std::hash::Hasher;
 use twox_hash::XxHash3_64;
 
 use super::perform::host_bytes;
+use super::queue::{Job, Task};
 use super::schedule::Ticket;
 use super::{Context, Locked};
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
@@ -74,6 +75,15 @@ struct Hazard {
     on_host: bool,
 }
 
+/// A later copy to the host, on another queue, that nothing orders after the job that it overlaps.
+pub(super) struct Rival {
+    copy: Touch,
+    construct: Construct,
+}
+
+/// Each rival of a job costs two passes over its data.
+const MOST_RIVALS: usize = 2;
+
 pub(crate) fn missing_wait(queued: &Construct, range: HostRange, at_exit: bool) -> ErrorKind {
     let queue = queued.queue.and_then(QueueId::number);
     ErrorKind::MissingWait { range, queued_at: queued.site, queue, at_exit }
@@ -112,6 +122,49 @@ impl Context {
         Ok(state)
     }
 
+    /// Tells the jobs on other queues whose results `job` may copy out before they are there.
+    pub(super) fn note_rivals(&self, job: &Job, queue: QueueId) {
+        let is_scalar = |host| {
+            let is_it =
+                |task: &Task| matches!(task, Task::Return(it) if it.host == host && it.is_scalar());
+            job.tasks.iter().any(is_it)
+        };
+        let copies =
+            job.touches.iter().filter(|it| it.kind == Use::Download && !is_scalar(it.host));
+        if copies.clone().next().is_none() || self.device.streams().is_some() {
+            return;
+        }
+        self.schedule.visit_unordered(queue, &job.after, |earlier| {
+            let writes = |copy: &&Touch| {
+                let mut touches = earlier.touches.iter();
+                touches.any(|it| it.kind == Use::Region && it.device.overlaps(copy.device))
+            };
+            let room = MOST_RIVALS - earlier.rivals.len();
+            let found = copies.clone().filter(writes).take(room);
+            let found: Vec<_> =
+                found.map(|&copy| Rival { copy, construct: job.construct }).collect();
+            earlier.rivals.extend(found);
+        });
+    }
+
+    /// Runs the work that `queued` queued, and warns if that changes what a rival copies.
+    pub(super) fn watching<T>(
+        &self,
+        rivals: &[Rival],
+        queued: &Construct,
+        run: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let before: Vec<_> =
+            rivals.iter().map(|rival| self.device_digest(rival.copy.device)).collect();
+        let outcome = run()?;
+        for (Rival { copy, construct }, before) in rivals.iter().zip(before) {
+            if self.device_digest(copy.device) != before {
+                self.warn(&missing_wait(queued, copy.host, false).into(), construct);
+            }
+        }
+        Ok(outcome)
+    }
+
     fn hazards(&self, touches: &[Touch]) -> Vec<Hazard> {
         let mut last: Vec<Option<Hazard>> = Vec::new();
         let mut hazards = Vec::new();
@@ -140,12 +193,16 @@ impl Context {
     }
 
     fn digest(&self, hazard: &Hazard) -> u64 {
-        let mut hasher = XxHash3_64::new();
         if hazard.on_host {
-            hasher.write(host_bytes(hazard.touch.host));
+            XxHash3_64::oneshot(host_bytes(hazard.touch.host))
         } else {
-            self.inspect(hazard.touch.device, None, &mut |piece| hasher.write(piece));
+            self.device_digest(hazard.touch.device)
         }
+    }
+
+    fn device_digest(&self, range: DeviceRange) -> u64 {
+        let mut hasher = XxHash3_64::new();
+        self.inspect(range, None, &mut |piece| hasher.write(piece));
         hasher.finish()
     }
 }

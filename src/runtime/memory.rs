@@ -142,11 +142,16 @@ impl Context {
             if let Step::Upload { host, .. } | Step::Download { host, .. } = step
                 && supply.is_device_address(host.start())
             {
-                let reason = format!(
-                    "{} is given as the host's side of a copy, but is a device address",
-                    host.start()
-                );
-                return Err(Error::invalid(reason));
+                let address = DeviceAddr::new(host.start().get());
+                let (allocation, copied_back) = (table.allocation_at(address), None);
+                let exposed_at = None;
+                return Err(ErrorKind::DevicePointerOnHost {
+                    address,
+                    allocation,
+                    copied_back,
+                    exposed_at,
+                }
+                .into());
             }
             starts
                 .iter()

@@ -15,6 +15,7 @@ mod data;
 mod diagnose;
 mod freed;
 mod hazard;
+mod host;
 mod lock;
 mod logbook;
 mod memory;
@@ -22,6 +23,7 @@ mod observers;
 mod perform;
 mod queue;
 mod region;
+mod return_trip;
 mod schedule;
 mod supply;
 
@@ -45,6 +47,7 @@ use crate::policy::PointerUpdate;
 
 pub(crate) use self::diagnose::NULL_PAGES;
 pub(crate) use self::hazard::missing_wait;
+pub(crate) use self::host::{FrameMark, Host, Obstacle};
 pub(crate) use self::region::Body;
 
 pub(crate) struct Settings {
@@ -55,6 +58,7 @@ pub(crate) struct Settings {
     pub audit_pointers: bool,
     /// Whether the device is still of use after a region's fault, as it is when regions are closures.
     pub outlives_faults: bool,
+    pub host: Option<&'static dyn Host>,
 }
 
 /// One open device, with its table and its queues.
@@ -68,6 +72,7 @@ pub(crate) struct Context {
     warnings: Arc<dyn WarningSink>,
     audit_pointers: bool,
     outlives_faults: bool,
+    host: Option<&'static dyn Host>,
 }
 
 struct State {
@@ -96,7 +101,7 @@ type Locked<'a> = Exclusive<'a, State>;
 
 impl Context {
     pub fn new(number: usize, Backend { device, heap }: Backend, settings: Settings) -> Self {
-        let Settings { policy, warnings, audit_pointers, outlives_faults } = settings;
+        let Settings { policy, warnings, audit_pointers, outlives_faults, host } = settings;
         let (table, plan) = Default::default();
         let context = Self {
             number,
@@ -116,6 +121,7 @@ impl Context {
             warnings,
             audit_pointers,
             outlives_faults,
+            host,
         };
         if Logbook::is_wanted() {
             context.add_observer(Arc::new(Logbook));
@@ -193,16 +199,25 @@ impl Context {
         entry: Option<HostAddr>,
         mut decide: impl FnMut(&mut Planner<'_>) -> Result<T>,
     ) -> Result<(Locked<'_>, T)> {
-        let mut retried = false;
+        let (mut retried, mut host) = (false, self.host);
         loop {
             let mut state = self.lock_for(construct, entry)?;
-            let mut error = match decide(&mut self.planner(&mut state, construct)) {
+            let mut planner = self.planner(&mut state, construct);
+            planner.supply.host = host;
+            let mut error = match decide(&mut planner) {
                 Ok(value) => {
                     self.publish(&mut state.plan, construct);
                     return Ok((state, value));
                 }
                 Err(error) => error,
             };
+            // The warning must come before the copy, which may fault.
+            if let ErrorKind::SectionTooLong { .. } = error.kind() {
+                drop(state);
+                self.warn(&error, construct);
+                host = None;
+                continue;
+            }
             let exhausted = matches!(error.kind(), ErrorKind::OutOfMemory { .. });
             if !exhausted || !self.schedule.is_busy() || std::mem::replace(&mut retried, true) {
                 add_causes(&mut error, &mut state.table);
@@ -250,7 +265,7 @@ impl Context {
             state = self.clear_hazards(state, construct, uses)?;
         }
         let State { heap, plan, .. } = &mut *state;
-        let outcome = self.perform_all(&plan.steps, construct, &mut **heap);
+        let outcome = self.perform_all(&plan.steps, construct, &mut **heap, &mut plan.warnings);
         plan.steps.clear();
         self.unlock(state, construct);
         outcome.map_err(|error| self.blame(error, None))

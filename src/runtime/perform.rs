@@ -1,10 +1,10 @@
 //! Does the steps of a plan. Every access to the program's own memory is in this file.
 
-use super::Context;
+use super::{Context, Obstacle};
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::{Construct, QueueId};
 use crate::device::{Heap, Stream};
-use crate::error::Result;
+use crate::error::{Departure, Error, ErrorKind, Result};
 use crate::event::{Direction, EventKind, Phase, Transfer};
 use crate::mapping::Step;
 
@@ -24,6 +24,24 @@ pub(super) fn host_pointer(slot: HostAddr) -> HostAddr {
     HostAddr::new(unsafe { slot.as_ptr::<usize>().read_unaligned() })
 }
 
+#[inline]
+fn download_event(host: HostRange, device: DeviceAddr) -> impl Fn(Phase) -> EventKind<'static> {
+    move |phase| {
+        let (direction, bytes) = (Direction::ToHost, host_bytes(host));
+        EventKind::Transfer(phase, Transfer { direction, host, device, bytes })
+    }
+}
+
+/// A step that only departs from libgomp has done its work.
+#[cold]
+pub(super) fn set_aside(error: Error, warn: impl FnOnce(Error)) -> Result<()> {
+    if !matches!(error.kind(), ErrorKind::Portability { .. }) {
+        return Err(error);
+    }
+    warn(error);
+    Ok(())
+}
+
 impl Context {
     /// A device without streams gets queued work only when it is due, and does it at once.
     #[inline]
@@ -38,12 +56,17 @@ impl Context {
         steps: &[Step],
         construct: &Construct,
         heap: &mut dyn Heap,
+        warnings: &mut Vec<Error>,
     ) -> Result<()> {
         let mut outcome = Ok(());
         for &step in steps {
             match step {
                 Step::Free(range) => self.free_on(heap, range, construct),
-                _ if outcome.is_ok() => outcome = self.perform(step, construct),
+                _ if outcome.is_ok() => {
+                    outcome = self
+                        .perform(step, construct)
+                        .or_else(|error| set_aside(error, |it| warnings.push(it)))
+                }
                 _ => {}
             }
         }
@@ -65,7 +88,7 @@ impl Context {
                 self.device.poison(range);
             }
             Step::Upload { host, device } => self.upload(construct, host, device)?,
-            Step::Download { host, device } => self.download(construct, host, device)?,
+            Step::Download { host, device } => self.perform_download(construct, host, device)?,
             Step::Store { slot, at, value } => self.store(construct, slot, at, value.get())?,
             Step::Bury { slot, at, value } => {
                 if self.device_pointer(at) == self.device.behind_tombstone(value) {
@@ -123,14 +146,49 @@ impl Context {
         host: HostRange,
         device: DeviceAddr,
     ) -> Result<()> {
-        let event = |phase: Phase| {
-            let (direction, bytes) = (Direction::ToHost, host_bytes(host));
-            EventKind::Transfer(phase, Transfer { direction, host, device, bytes })
-        };
         let stream = self.stream(construct.queue);
-        self.bracket(construct, event, || {
+        self.bracket(construct, download_event(host, device), || {
             self.device.download(device, host_bytes_mut(host), stream)
         })
+    }
+
+    /// Downloads, unless the host's memory cannot take it. The error may be only a warning.
+    #[inline]
+    pub(super) fn perform_download(
+        &self,
+        construct: &Construct,
+        host: HostRange,
+        device: DeviceAddr,
+    ) -> Result<()> {
+        match self.host.and_then(|program| program.obstacle(host)) {
+            None => self.download(construct, host, device),
+            Some(Obstacle::AllocationEnd(end)) => {
+                Err(ErrorKind::HostOverrun { range: host, end }.into())
+            }
+            Some(Obstacle::ReadOnly) => self.spare_constant(construct, host, device),
+        }
+    }
+
+    /// GCC copies back whatever it maps unasked, even a constant (DATA-27).
+    #[cold]
+    fn spare_constant(
+        &self,
+        construct: &Construct,
+        range: HostRange,
+        device: DeviceAddr,
+    ) -> Result<()> {
+        let mut result = vec![0; range.len()];
+        self.device.download(device, &mut result, None)?;
+        if result != host_bytes(range) {
+            return Err(Error::invalid("a region has changed data that is constant on the host"));
+        }
+        self.omit_download(construct, range, device);
+        Err(Departure::ConstantCopied { range }.into())
+    }
+
+    /// Tells the observers of a copy that would have no effect.
+    pub(super) fn omit_download(&self, construct: &Construct, host: HostRange, device: DeviceAddr) {
+        self.bracket(construct, download_event(host, device), || ());
     }
 
     #[inline(always)]

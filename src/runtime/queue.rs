@@ -3,10 +3,13 @@
 //! A device with streams gets the work at once, and the job only remembers what is in flight.
 //! Otherwise the work is held back until a wait, so that runs repeat exactly.
 
+use std::sync::Arc;
+
 use super::diagnose::Reach;
-use super::hazard::{Touch, Use, missing_wait};
-use super::perform::{host_bytes, host_pointer};
+use super::hazard::{Rival, Touch, Use, missing_wait};
+use super::perform::{host_bytes, host_pointer, set_aside};
 use super::region::QueuedRegion;
+use super::return_trip::ReturnTrip;
 use super::schedule::Ticket;
 use super::{Context, Locked};
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
@@ -25,7 +28,8 @@ pub(super) struct Job {
     pub touches: Vec<Touch>,
     /// Whether its region can reach memory that its clauses do not name.
     pub roams: bool,
-    after: Vec<Ticket>,
+    pub after: Vec<Ticket>,
+    pub rivals: Vec<Rival>,
     frees: Vec<DeviceRange>,
     captured: usize,
 }
@@ -36,17 +40,39 @@ pub(super) enum Task {
     Send {
         host: HostRange,
         device: DeviceAddr,
-        bytes: Box<[u8]>,
+        bytes: Arc<[u8]>,
     },
+    Return(ReturnTrip),
     Region(Box<QueuedRegion>),
     /// A copy that can no longer be made, and why.
     Refused(Error),
 }
 
+impl Task {
+    /// The host memory that it may write.
+    pub fn destination(&self) -> Option<HostRange> {
+        match *self {
+            Self::Step(Step::Download { host, .. }) | Self::Return(ReturnTrip { host, .. }) => {
+                Some(host)
+            }
+            _ => None,
+        }
+    }
+}
+
 impl Job {
     pub fn new(construct: &Construct) -> Self {
-        let (tasks, touches, after, frees) = Default::default();
-        Self { construct: *construct, tasks, touches, roams: false, after, frees, captured: 0 }
+        let (tasks, touches, after, rivals, frees) = Default::default();
+        Self {
+            construct: *construct,
+            tasks,
+            touches,
+            roams: false,
+            after,
+            rivals,
+            frees,
+            captured: 0,
+        }
     }
 
     /// Where its region was launched, and what that can reach.
@@ -60,12 +86,16 @@ impl Job {
     /// Replaces each held-back copy that would touch host memory in `range`.
     pub fn refuse_copies(&mut self, range: HostRange, why: impl Fn(HostRange) -> ErrorKind) {
         for task in &mut self.tasks {
-            if let Task::Step(Step::Download { host, .. } | Step::Upload { host, .. }) = *task
-                && host.overlaps(range)
-            {
-                *task = Task::Refused(why(host).into());
-                self.touches.retain(|touch| touch.kind != Use::Download || touch.host != host);
+            let host = match *task {
+                Task::Step(Step::Upload { host, .. }) => Some(host),
+                _ => task.destination(),
+            };
+            let Some(host) = host.filter(|host| host.overlaps(range)) else { continue };
+            match task {
+                Task::Return(trip) => drop(trip.refusal.get_or_insert(why(host).into())),
+                _ => *task = Task::Refused(why(host).into()),
             }
+            self.touches.retain(|touch| touch.kind != Use::Download || touch.host != host);
         }
     }
 }
@@ -88,7 +118,7 @@ impl Context {
                 Step::Upload { host, device } if held_back => {
                     queued(Direction::ToDevice, host, device);
                     // What an earlier job has yet to bring back cannot be read now.
-                    if self.follow_downloads(job, host) {
+                    if self.follow_downloads(job, host) && !self.awaits_only_scalars(host) {
                         Task::Step(step)
                     } else {
                         job.captured += host.len();
@@ -97,7 +127,7 @@ impl Context {
                 }
                 Step::Download { host, device } if held_back => {
                     queued(Direction::ToHost, host, device);
-                    Task::Step(step)
+                    self.return_trip(job, host, device).map_or(Task::Step(step), Task::Return)
                 }
                 Step::Restore { slot, at } => {
                     let value = DeviceAddr::new(host_pointer(slot).get());
@@ -130,9 +160,13 @@ impl Context {
         let construct = job.construct;
         let mut outcome = Ok(());
         if self.device.streams().is_some() {
-            outcome = job.tasks.iter_mut().try_for_each(|task| self.start(task, &construct));
+            outcome = job.tasks.iter_mut().try_for_each(|task| {
+                self.start(task, &construct)
+                    .or_else(|error| set_aside(error, |it| state.plan.warnings.push(it)))
+            });
             job.tasks.retain(|task| matches!(task, Task::Region(_)));
         }
+        self.note_rivals(&job, queue);
         state.captured += job.captured;
         self.schedule.push(queue, std::mem::take(&mut job.after), job);
         let mut captured = state.captured;
@@ -154,7 +188,9 @@ impl Context {
         match task {
             Task::Step(step) => self.perform(*step, construct),
             Task::Region(region) => self.start_queued(region, construct),
-            Task::Send { .. } | Task::Refused(_) => unreachable!("only held-back work has these"),
+            Task::Send { .. } | Task::Return(_) | Task::Refused(_) => {
+                unreachable!("only held-back work has these")
+            }
         }
     }
 
@@ -202,7 +238,12 @@ impl Context {
             Some(streams) => {
                 streams.finish(ticket.queue).map_err(|error| self.blame(error, job.region()))
             }
-            None => job.tasks.into_iter().try_for_each(|task| self.run(task, &construct)),
+            None => self.watching(&job.rivals, &construct, || {
+                job.tasks.into_iter().try_for_each(|task| {
+                    self.run(task, &construct)
+                        .or_else(|error| set_aside(error, |it| self.warn(&it, &construct)))
+                })
+            }),
         };
         if !frees.is_empty() || captured > 0 {
             // An earlier job on another queue may still use the memory, and then frees it.
@@ -223,6 +264,7 @@ impl Context {
         match task {
             Task::Step(step) => self.perform(step, construct),
             Task::Send { host, device, bytes } => self.send(construct, host, &bytes, device),
+            Task::Return(trip) => self.bring_back(trip, construct),
             Task::Region(region) => self.run_queued(*region, construct),
             Task::Refused(reason) => {
                 self.warn(&reason, construct);

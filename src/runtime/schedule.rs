@@ -110,6 +110,28 @@ impl<J> Schedule<J> {
         self.visit_before(u64::MAX, visit);
     }
 
+    /// Visits the jobs that a new one on `queue`, which starts `after` these, would not wait for.
+    pub fn visit_unordered(&self, queue: QueueId, after: &[Ticket], mut visit: impl FnMut(&mut J)) {
+        let by_id = &mut self.lock().by_id;
+        if by_id.keys().all(|&id| id == queue) {
+            return;
+        }
+        let mut awaited = BTreeMap::new();
+        let mut goals = [after, &[Ticket { number: u64::MAX, queue }]].concat();
+        while let Some(goal) = goals.pop() {
+            let known = awaited.entry(goal.queue).or_insert(0);
+            let entries = by_id.get(&goal.queue).into_iter().flat_map(|jobs| &jobs.waiting);
+            let new = entries.filter(|entry| *known < entry.number && entry.number <= goal.number);
+            goals.extend(new.flat_map(|entry| &entry.after));
+            *known = goal.number.max(*known);
+        }
+        for (id, jobs) in by_id {
+            let last = awaited.get(id).copied().unwrap_or(0);
+            let later = jobs.waiting.iter_mut().filter(|entry| entry.number > last);
+            later.for_each(|entry| visit(&mut entry.job));
+        }
+    }
+
     /// Returns once `goal` and all that it depends on have finished. No lock is held during `run`.
     pub fn run_through<E>(
         &self,

@@ -1,9 +1,10 @@
 //! Finds device memory for the table: a static variable's fixed place, or room on the heap.
 
+use super::Host;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::construct::Model;
 use crate::device::{Device, Heap, Home, Request};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::mapping::{Placement, Storage};
 
 pub(super) struct Supply<'a> {
@@ -12,6 +13,8 @@ pub(super) struct Supply<'a> {
     has_statics: &'a mut bool,
     /// Persistent buffers are freed by hand, so a later use of one should always be trapped.
     isolated: bool,
+    /// With this, a range that runs out of its allocation is refused.
+    pub host: Option<&'static dyn Host>,
 }
 
 impl<'a> Supply<'a> {
@@ -22,7 +25,7 @@ impl<'a> Supply<'a> {
         has_statics: &'a mut bool,
         model: Model,
     ) -> Self {
-        Self { device, heap, has_statics, isolated: model == Model::Persistent }
+        Self { device, heap, has_statics, isolated: model == Model::Persistent, host: None }
     }
 }
 
@@ -43,6 +46,9 @@ impl Storage for Supply<'_> {
 
     #[inline]
     fn place(&mut self, host: HostRange, align: usize, lead: usize) -> Result<Placement> {
+        if let Some(end) = self.host.and_then(|program| program.allocation_end(host)) {
+            return Err(ErrorKind::SectionTooLong { range: host, end }.into());
+        }
         let home = self.heap.home(host)?;
         *self.has_statics |= home.is_some();
         if let Some(Home::Twin(device) | Home::MaybeDeclared(device)) = home {

@@ -5,6 +5,20 @@ use std::os::unix::fs::FileExt;
 
 use crate::address::POINTER_SIZE;
 
+const ALIGNMENT: usize = 16;
+const PAGE: usize = 4096;
+
+/// The least that glibc's `malloc` rounds up to this usable size.
+pub(super) fn smallest_request(usable: usize) -> usize {
+    const SMALLEST: usize = 24;
+    let has_own_pages = usable.is_multiple_of(ALIGNMENT);
+    match usable {
+        ..=SMALLEST => 1,
+        _ if has_own_pages => usable.saturating_sub(PAGE + ALIGNMENT),
+        _ => usable - (ALIGNMENT - 1),
+    }
+}
+
 pub(crate) struct Memory(Option<File>);
 
 impl Memory {
@@ -26,8 +40,6 @@ impl Memory {
     /// The usable size of the live allocation that starts at `address`, if it has the headers of
     /// glibc's `malloc`. A C pointer's type does not say how far its data goes, but this does.
     pub fn allocation_size(&self, address: usize) -> Option<usize> {
-        const ALIGNMENT: usize = 16;
-        const PAGE: usize = 4096;
         const FLAGS: usize = 7;
         const PREVIOUS_IN_USE: usize = 1;
         const HAS_OWN_PAGES: usize = 2;

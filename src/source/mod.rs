@@ -20,5 +20,6 @@ pub(crate) use frame::{
 };
 pub(crate) use memory::Memory;
 pub(crate) use names::{Holder, Name, Query, Scope, is_local};
-pub(crate) use stack::{call_stack, capture_site, is_on_stack};
+pub(crate) use stack::{call_stack, capture_site, is_on_stack, return_slot_above};
+pub(crate) use statement::without_sizeof;
 pub(crate) use text::{Language, SourceFile, find_mention};

@@ -96,21 +96,35 @@ pub(crate) fn capture_site(return_address: usize) -> Site {
 
 /// The current stack, from the call that returns to `from` if that is on it. Equal stacks are one
 /// object, and a stack that this thread has captured before costs one load for each frame.
-#[inline(never)]
 pub(crate) fn call_stack(from: Option<usize>) -> &'static CallStack {
+    read_trace(from, |trace| trace.stack)
+}
+
+/// Where the return address lies, and what it is, of the call whose frame holds `address`.
+pub(crate) fn return_slot_above(address: usize) -> Option<(usize, usize)> {
+    read_trace(None, |trace| {
+        let above = trace.slots.partition_point(|&(slot, _)| slot < address);
+        trace.slots.get(above).filter(|_| above > 0).copied()
+    })
+}
+
+#[inline(never)]
+fn read_trace<T>(from: Option<usize>, read: impl Fn(&Trace) -> T) -> T {
     let key = (std::hint::black_box(&raw const from).addr(), from);
-    let known = TRACES.try_with(|traces| traces.try_borrow().ok()?.recognise(key));
-    if let Ok(Some(stack)) = known {
-        return stack;
+    let known = TRACES.try_with(|traces| traces.try_borrow().ok()?.recognise(key).map(&read));
+    if let Ok(Some(answer)) = known {
+        return answer;
     }
     let live = activations();
     let start = live.iter().position(|call| Some(call.return_address) == from).unwrap_or(0);
     let stack = intern(CallStack(live[start..].iter().map(|call| call.return_address).collect()));
-    if let Some(trace) = Trace::new(&live, key.0, stack) {
-        // While the thread ends there is nowhere to remember it, and no need to.
-        let _ = TRACES.try_with(|traces| traces.try_borrow_mut().map(|mut t| t.add(key, trace)));
-    }
-    stack
+    let Some(trace) = Trace::new(&live, key.0, stack) else {
+        return read(&Trace { slots: Vec::new(), stack });
+    };
+    let answer = read(&trace);
+    // While the thread ends there is nowhere to remember it, and no need to.
+    let _ = TRACES.try_with(|traces| traces.try_borrow_mut().map(|mut t| t.add(key, trace)));
+    answer
 }
 
 /// Whether `address` lies in the frames of this thread's live calls.
@@ -146,8 +160,8 @@ struct Traces {
 }
 
 impl Traces {
-    fn recognise(&self, key: TraceKey) -> Option<&'static CallStack> {
-        Some(self.by_depth.get(&key)?.iter().find(|trace| trace.is_current())?.stack)
+    fn recognise(&self, key: TraceKey) -> Option<&Trace> {
+        self.by_depth.get(&key)?.iter().find(|trace| trace.is_current())
     }
 
     fn add(&mut self, key: TraceKey, trace: Trace) {

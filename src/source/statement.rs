@@ -129,12 +129,56 @@ impl SourceFile {
         }
     }
 
+    /// Whether any C loop of the file counts with this variable.
+    pub fn counts_with(&self, variable: &str) -> bool {
+        let lines = (1..).take_while(|&number| self.line(number).is_some());
+        lines.filter_map(|number| self.loop_test(number)).any(|(counter, _)| counter == variable)
+    }
+
+    /// How many elements the file allocates for the pointer or member `name`, if it does that once
+    /// and with constants, which hold in any function.
+    pub fn constant_count(&self, name: &str) -> Option<String> {
+        let allocation = |number| {
+            let mut statements = self.code(number)?.split(';').filter_map(|it| it.split_once('='));
+            let (_, value) = statements.find(|(target, _)| {
+                target
+                    .trim_end()
+                    .strip_suffix(name)
+                    .is_some_and(|it| !it.ends_with(is_word_character))
+            })?;
+            let (size, close) = match value.split_once("alloc(") {
+                Some((_, size)) => (size, ')'),
+                None => (value.split_once("new ")?.1.split_once('[')?.1, ']'),
+            };
+            let size = &size[..outside_brackets(size, close).next()?];
+            Some(if close == ']' { Some(size) } else { without_sizeof(size) })
+        };
+        let lines = (1..).take_while(|&number| self.line(number).is_some());
+        let [Some(count)] = lines.filter_map(allocation).collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        (!count.contains(char::is_lowercase)).then(|| count.split_whitespace().collect())
+    }
+
     /// The two sides of `<` in the test of a `for`.
     fn loop_test(&self, number: u32) -> Option<(&str, &str)> {
         let header = *self.arguments(number, &["for"])?.first()?;
         let (counter, bound) = header.split(';').nth(1)?.split_once('<')?;
         Some((counter.trim(), bound.trim()))
     }
+}
+
+/// `n` for `n * sizeof(double)`, `sizeof(double) * n` and `n, sizeof *p`.
+pub(crate) fn without_sizeof(size: &str) -> Option<&str> {
+    let (before, after) = size.split_once("sizeof")?;
+    let count = match before.trim_end().strip_suffix(['*', ',']) {
+        Some(count) => count,
+        None if before.trim().is_empty() => {
+            after.split_once(')')?.1.trim().strip_prefix(['*', ','])?
+        }
+        None => return None,
+    };
+    Some(count.trim())
 }
 
 impl Directive {

@@ -87,7 +87,7 @@ fn many_blocks_are_summarised() {
     seen.shows("9,999 blocks").shows("#pragma acc enter data copyin(rows[i].values[0:32])");
     let arrows = [
         "rows -> host unmapped memory (rows[9999].values: still aimed at the host)",
-        "rows -> rows[i].values (9,999 × rows[:].values: attached)",
+        "rows -> rows[:].values (9,999 × rows[:].values: attached)",
     ];
     assert_eq!(seen.arrows, arrows);
 }

@@ -54,7 +54,7 @@ int main(void) {
 #[test]
 fn the_blocks_of_a_deep_copy_share_a_row() {
     let outcome = build("main.c", DEEP_COPY).command(&["--profile"]).arg("2000").run();
-    has_row(outcome.success(), "main.c:9 enter data rows[i].values 500.0 KiB 2,000");
+    has_row(outcome.success(), "main.c:9 enter data rows[:].values 500.0 KiB 2,000");
 }
 
 #[test]

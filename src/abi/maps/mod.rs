@@ -118,10 +118,8 @@ impl MapList<'_> {
             if !entry.is_iterated() {
                 return vec![entry];
             }
-            let count = entry.address.as_ptr::<usize>();
             // SAFETY: the caller vouches for the layout.
-            let pairs =
-                unsafe { std::slice::from_raw_parts(count.add(1).cast::<[usize; 2]>(), *count) };
+            let pairs = unsafe { entry.results() }.unwrap_or_default();
             pairs
                 .iter()
                 .map(|&[address, size]| Entry { address: HostAddr::new(address), size, ..entry })
@@ -210,9 +208,9 @@ impl SavedList {
         let own_slots = HostAddr::of(addresses.as_ptr());
         for entry in list.entries() {
             let len = match entry.kind {
-                // SAFETY: the results of an iterator start with their count.
                 _ if entry.is_iterated() => {
-                    (1 + 2 * unsafe { *entry.address.as_ptr::<usize>() }) * POINTER_SIZE
+                    // SAFETY: the list is the compiler's.
+                    unsafe { entry.results() }.map_or(0, |pairs| POINTER_SIZE + size_of_val(pairs))
                 }
                 Kind::FIRSTPRIVATE if !entry.address.is_null() => entry.size,
                 _ => 0,
@@ -252,6 +250,20 @@ impl SavedList {
 }
 
 impl Entry {
+    /// The address and the size of each result. `None` for the base pointer of `rows[i][0:n]`, which
+    /// GCC 16 marks as iterated, though it passes the pointer itself.
+    ///
+    /// # Safety
+    /// The entry is the compiler's, and is iterated.
+    unsafe fn results<'a>(self) -> Option<&'a [[usize; 2]]> {
+        let first = self.address.as_ptr::<usize>();
+        // SAFETY: the results follow their count.
+        unsafe {
+            let is_pointer = self.kind.motion().is_none() && *first >= crate::runtime::NULL_PAGES;
+            (!is_pointer).then(|| std::slice::from_raw_parts(first.add(1).cast(), *first))
+        }
+    }
+
     /// Other kinds keep a bias or a value where the size would be.
     #[inline]
     fn is_iterated(self) -> bool {

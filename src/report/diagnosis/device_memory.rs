@@ -3,7 +3,7 @@
 use super::Stop;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
 use crate::code::Code;
-use crate::construct::Site;
+use crate::construct::{ConstructKind, Site};
 use crate::error::Fault;
 use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, PointerInfo, PointerState};
@@ -29,12 +29,17 @@ pub(super) fn invalid_free(
 ) -> Finding {
     let pointer = holder(scene, address, allocation, &scene.here).or("this address");
     let message = format!("{pointer} cannot be freed: {reason}");
-    let allocate = scene.dialect.pick("acc_malloc", "omp_target_alloc");
+    let (allocate, free) =
+        scene.dialect.pick(("acc_malloc", "acc_free"), ("omp_target_alloc", "omp_target_free"));
+    let advice = match scene.construct.kind {
+        ConstructKind::HostCode => format!("give what `{allocate}` returned to `{free}`"),
+        _ => format!(
+            "free only what `{allocate}` returned, once, and after any mapping onto it has ended"
+        ),
+    };
     Finding::new(Code::InvalidFree, message, scene.here.naming(&pointer).label(""))
         .given(allocation, |finding, allocation| finding.history(scene, &allocation))
-        .fix(format!(
-            "free only what `{allocate}` returned, once, and after any mapping onto it has ended"
-        ))
+        .fix(advice)
 }
 
 pub(super) fn mapped_again(
@@ -91,6 +96,13 @@ pub(super) fn followed_on_host(
     exposed_at: Option<Site>,
 ) -> Finding {
     let pointer = holder(scene, address, allocation, &scene.here);
+    if let Some(routine) = scene.construct.routine {
+        let message = format!("`{routine}` is told that {pointer} is on the host, but it is not");
+        let label = scene.here.naming(&pointer).label("holds a device address");
+        return (Finding::new(Code::DevicePointerOnHost, message, label))
+            .origin(scene, allocation, exposed_at)
+            .fix("check the order of the arguments: the destination comes before the source");
+    }
     let original = allocation.and_then(|it| Some(scene.data(it.host_range()?, it.allocated_at)));
     let message = match (&pointer.name, &original) {
         (Some(_), _) => format!("host code followed {pointer}, which holds a device address"),
@@ -220,8 +232,9 @@ pub(super) fn out_of_bounds(
     };
     let data = scene.data(host, nearest.allocated_at);
     let map = Spot::at(nearest.allocated_at);
-    let widened =
-        stop.section(&data).filter(|&(_, is_known)| is_known && map.shares_function(&stop.spot));
+    let widened = stop
+        .section(scene, &data)
+        .filter(|&(_, is_known)| is_known && map.shares_function(&stop.spot));
     let edit = (widened.zip(map.item(&data)))
         .filter(|((section, _), item)| section.replace(' ', "") != item.text)
         .and_then(|((section, _), item)| map.replace_item(item, &section));

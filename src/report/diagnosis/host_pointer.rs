@@ -4,9 +4,9 @@ use super::Stop;
 use crate::address::HostAddr;
 use crate::code::Code;
 use crate::error::{Access, Fault};
-use crate::report::{Finding, Fix, Scene, Subject, Verb};
+use crate::report::{Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, BlockInfo};
-use crate::source::Holder;
+use crate::source::{Frame, Holder};
 
 pub(super) const WORKS_ON_HOST: &str =
     "this works on the host, and faults on a GPU that has its own memory";
@@ -74,9 +74,13 @@ pub(super) fn nulled(
     scene: &Scene,
     values: &[HostAddr],
     fault: &Fault,
+    target: Option<BlockInfo>,
     earlier: Option<AllocationInfo>,
 ) -> Finding {
     let stop = Stop::new(scene, Some(fault));
+    if let Some(block) = target {
+        return before_section(scene, &stop, &block);
+    }
     let pointers: Vec<_> = values
         .iter()
         .map(|&value| scene.element(value, None, &stop.spot).base("a pointer"))
@@ -100,17 +104,40 @@ pub(super) fn nulled(
     };
     let mut sections: Vec<_> =
         (suspects.iter().filter(|pointer| stop.region.item(pointer).is_none()))
-            .filter_map(|pointer| stop.section(pointer))
+            .filter_map(|pointer| stop.section(scene, pointer))
             .collect();
     sections.sort();
+    sections.dedup();
     let are_known = sections.iter().all(|&(_, is_known)| is_known);
     let list: Vec<_> = sections.into_iter().map(|(section, _)| section).collect();
     let clause = scene.dialect.clause(Verb::Copy, &list.join(", "));
     let edit = stop.region.add_clause(&clause).filter(|_| !list.is_empty());
+    let fix = if edit.is_none() && !stop.is_in_region_body() {
+        "map the data before the region starts, where the pointer is set".into()
+    } else {
+        Fix::with_section("map the data, and not only the pointer", edit, are_known)
+    };
     finding
         .given(earlier, |finding, earlier| finding.history(scene, &earlier))
         .note("a region does not map what its pointers point to, unless a clause gives the section")
-        .fix(Fix::with_section("map the data, and not only the pointer", edit, are_known))
+        .fix(fix)
+}
+
+/// The element is on the device, but the start of its array is not.
+fn before_section(scene: &Scene, stop: &Stop, block: &BlockInfo) -> Finding {
+    let section = scene.data(block.host, block.mapped_at);
+    let pointer = section.base("a pointer");
+    let (did, does) = stop.verbs();
+    let message = format!("device code {did} through {pointer}, which is null in this region");
+    let map = Spot::at(block.mapped_at);
+    let written = map.item(&section).filter(|_| map.shares_function(&stop.region));
+    let clause = (written.map(|item| item.text.as_str()).or(section.section()))
+        .map(|section| scene.dialect.clause(Verb::Present, section));
+    let edit = clause.and_then(|clause| stop.region.add_clause(&clause));
+    stop.finding(Code::HostPointerOnDevice, message, &pointer, format!("{does} through it"))
+        .mapped(&section, block.mapped_at)
+        .note("without a clause, GCC translates a pointer only if the element that it points to is present")
+        .fix(Fix::new("name the section on the region too", edit))
 }
 
 fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -> Fix {
@@ -120,10 +147,12 @@ fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -
     } else {
         (Verb::Copy, "map the data, and not only the pointer")
     };
-    let Some((section, is_known)) = stop.section(data) else { return advice.into() };
-    if data.holder() == Some(Holder::Captured) {
+    let is_in_lambda = stop.spot.frame().and_then(Frame::bare_function) == Some("operator()");
+    let section = stop.section(scene, data);
+    if data.holder() == Some(Holder::Captured) || (is_in_lambda && section.is_none()) {
         return CAPTURED.into();
     }
+    let Some((section, is_known)) = section else { return advice.into() };
     let clause = scene.dialect_at(region).clause(verb, &section);
     if stop.conflicting_item(data).is_some() {
         return format!(

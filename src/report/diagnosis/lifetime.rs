@@ -25,6 +25,13 @@ pub(super) fn freed_before_copy(
     let copy = queued_at.map_or_else(|| scene.here.clone(), |site| scene.region(Some(site)));
     let data = scene.former_data(range, queued_at.unwrap_or(scene.construct.site));
     let data = if data.name.is_some() { data } else { scene.former_data(range, mapped_at) };
+    if freed_at == Site::UNKNOWN {
+        let message = format!("{data} is copied back after its function has returned");
+        let label = copy.naming(&data).label("queues a copy to a local variable");
+        let wait = queues::wait_for(scene, &copy, &copy, None);
+        return Finding::new(Code::FreedWhileMapped, message, label)
+            .fix(format!("wait for the copy before the function returns, with `{wait}`"));
+    }
     let free = Spot::at(freed_at);
     let label = match queued_at {
         Some(_) => "queues a copy, which runs after the free",

@@ -5,6 +5,7 @@ mod attachment;
 mod crash;
 mod device_memory;
 mod host_pointer;
+mod length;
 mod library;
 mod lifetime;
 mod portability;
@@ -33,7 +34,12 @@ pub(super) fn explain(error: &ErrorKind, scene: &Scene) -> Finding {
 fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
     use ErrorKind as Kind;
     match *error {
-        Kind::NotPresent { range, earlier } => presence::absent(scene, range, earlier),
+        Kind::NotPresent { range, elsewhere: Some((device, block)), .. } => {
+            presence::on_other_device(scene, range, device, &block)
+        }
+        Kind::NotPresent { range, earlier, .. } => presence::absent(scene, range, earlier),
+        Kind::SectionTooLong { range, end } => length::mapped(scene, range, end),
+        Kind::HostOverrun { range, end } => length::copied_back(scene, range, end),
         Kind::PartlyPresent { range, block } => presence::partial(scene, range, &block),
         Kind::AlreadyPresent { range, block } => presence::mapped_twice(scene, range, &block),
         Kind::MembersApart { member, sibling } => presence::members_apart(scene, member, &sibling),
@@ -64,8 +70,10 @@ fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
         Kind::PointerChanged { pointer, target, targets } => {
             attachment::Change::new(scene, pointer, target, targets).unnoticed()
         }
-        Kind::HostPointerOnDevice { ref nulled, ref fault, earlier, .. } if !nulled.is_empty() => {
-            host_pointer::nulled(scene, nulled, fault, earlier)
+        Kind::HostPointerOnDevice { ref nulled, ref fault, target, earlier, .. }
+            if !nulled.is_empty() =>
+        {
+            host_pointer::nulled(scene, nulled, fault, target, earlier)
         }
         Kind::HostPointerOnDevice { address, ref fault, target, earlier, .. } => {
             host_pointer::followed(scene, address, fault, target, earlier)
@@ -178,8 +186,10 @@ impl Stop {
 
     /// A section of the pointer or array `data` for the region to map, and whether its length is
     /// known. `None` if it has no name there.
-    fn section(&self, data: &Subject) -> Option<(String, bool)> {
-        let own = data.path()?;
+    fn section(&self, scene: &Scene, data: &Subject) -> Option<(String, bool)> {
+        let function = self.region.frame()?.function.as_ref();
+        let declared_in = data.name.as_ref()?.declared_in.as_ref();
+        let own = data.path().filter(|_| declared_in.is_none() || declared_in == function)?;
         let path =
             self.spot.spelling(data).filter(|_| self.spot.directive.is_none()).unwrap_or(own);
         if self.region.file()?.language.is_fortran() || !data.is_pointer() {
@@ -189,7 +199,7 @@ impl Stop {
             let ((file, last), first) = (self.spot.source_line()?, self.region.line()?.number);
             file.loop_extent(first..=last, path).filter(|_| self.is_in_region_body())
         };
-        Some(match extent() {
+        Some(match extent().or_else(|| scene.count(own, &self.region)) {
             Some(extent) => (format!("{path}[0:{extent}]"), true),
             None => (format!("{path}[0:COUNT]"), false),
         })

@@ -96,6 +96,19 @@ pub(super) fn explain(scene: &Scene, departure: &Departure, code: Code) -> Findi
             .note(STOPS)
             .fix(Fix::new("name it in a clause", edit))
         }
+        Departure::ConstantCopied { range } => {
+            let data = scene.data(range, scene.construct.site);
+            let edits = match here.item(&data) {
+                Some(item) => here.move_item(item, &dialect.clause(Verb::CopyIn, &item.text)),
+                None => Vec::from_iter(
+                    data.path()
+                        .and_then(|path| here.add_clause(&dialect.clause(Verb::CopyIn, path))),
+                ),
+            };
+            finding(format!("{data} is constant, but is mapped to be copied back"), &data, "")
+                .note("nothing has changed it, but libgomp writes it back all the same, and faults")
+                .fix(Fix::new("only copy it in", edits))
+        }
         Departure::Rejected { reason } => plain(scene, code, &reason).note(STOPS),
     }
 }

@@ -6,6 +6,7 @@ use crate::code::Code;
 use crate::construct::ConstructKind;
 use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, BlockInfo};
+use crate::source::Item;
 
 pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<AllocationInfo>) -> Finding {
     let Scene { here, construct, .. } = scene;
@@ -18,14 +19,14 @@ pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<Allocation
     let finding = Finding::new(Code::NotPresent, message, here.naming(&data).label(label))
         .given(scene.alias(range, &data), Finding::note);
     if let Some(pointer) = bare_pointer(scene, range, &data) {
-        let edit = here
-            .item(&data)
-            .and_then(|item| here.replace_item(item, &format!("{pointer}[0:COUNT]")));
+        let count = scene.count(pointer, here);
+        let section = format!("{pointer}[0:{}]", count.as_deref().unwrap_or("COUNT"));
+        let edit = here.item(&data).and_then(|item| here.replace_item(item, &section));
         return finding
             .note(format!(
                 "`{pointer}` alone is the pointer itself, not the data that it points to"
             ))
-            .fix(Fix::new("name the data with a section of COUNT elements", edit).sketched());
+            .fix(Fix::with_section("name the data with a section", edit, count.is_some()));
     }
     match earlier.filter(|earlier| is_same_data(scene, earlier, &data)) {
         Some(earlier) => (finding.history(scene, &earlier)).fix(format!(
@@ -34,6 +35,24 @@ pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<Allocation
         )),
         None => finding.fix(map_first(scene, &data)),
     }
+}
+
+pub(super) fn on_other_device(
+    scene: &Scene,
+    range: HostRange,
+    other: usize,
+    block: &BlockInfo,
+) -> Finding {
+    let data = scene.data(range, scene.construct.site);
+    let message = format!("{data} is on device {other}, but not on device {}", scene.device);
+    let choice = scene.dialect.pick("`acc_set_device_num`", "a `device` clause");
+    Finding::new(
+        Code::NotPresent,
+        message,
+        scene.here.naming(&data).label("must be present already"),
+    )
+    .mapped(&scene.data(block.host, block.mapped_at), block.mapped_at)
+    .fix(format!("each device has its own copies: map it on both, or choose one with {choice}"))
 }
 
 /// The name of the C pointer that a clause names without a section.
@@ -99,6 +118,12 @@ pub(super) fn partial(scene: &Scene, range: HostRange, block: &BlockInfo) -> Fin
         let edit = there.insert_before(&first).filter(|_| there.precedes(&scene.here));
         return finding
             .fix(Fix::new("map a structure before its members, and only once", edit).sketched());
+    }
+    let is_whole = |item: &Item| item.text == item.path && earlier.path() == data.path();
+    if block.host.start() == range.start() && there.item(&earlier).is_some_and(is_whole) {
+        return finding
+            .note(format!("{} has been allocated again since, and is now larger", data.base("it")))
+            .fix("delete it from the device before it changes size, and map it again afterwards");
     }
     let widened = || {
         let can_reuse =

@@ -234,12 +234,34 @@ impl<'a> Stray<'a> {
         if target.is_pointer() == self.pointer.is_pointer() { fix } else { fix.sketched() }
     }
 
+    /// Where a method maps its own object, its members belong too: elsewhere they may be private.
+    fn map_beside_own_object(&self, section: &str) -> Option<Edit> {
+        let (map, dialect) = (&self.parent_map, self.scene.dialect_at(&self.parent_map));
+        let section = if dialect.language.is_fortran() {
+            (self.names_parent() && !has_subscript(section)).then(|| section.to_owned())?
+        } else {
+            map.directive.as_ref()?.item("this")?;
+            let (path, count) = section.split_once("[0:")?;
+            let object = &path[..=path.find(['.', '>'])?];
+            let holds_there = count.starts_with(object) || !count.contains(char::is_lowercase);
+            let member = &path[object.len()..];
+            (holds_there && !member.contains(['.', '>'])).then(|| section.replace(object, ""))?
+        };
+        let is_set = !self.info.is_null_on_device;
+        map.insert_after(&dialect.directive(Verb::CopyIn, &section)).filter(|_| is_set)
+    }
+
     fn map_target(&self) -> Fix {
         let Self { stop: Stop { region, .. }, parent_map, .. } = self;
         let dialect = self.scene.dialect_at(region);
-        let Some((section, is_known)) = self.stop.section(&self.pointer) else {
+        let Some((section, is_known)) = self.stop.section(self.scene, &self.pointer) else {
             return "map the target through the pointer, once its parent is on the device".into();
         };
+        if let Some(edit) = self.map_beside_own_object(&section) {
+            let advice =
+                "map the target too, which attaches it, and copy it out if the device changes it";
+            return Fix::with_section(advice, Some(edit), is_known);
+        }
         if !self.is_named_at(region) {
             let directive = dialect.directive(Verb::CopyIn, &section);
             return format!(

@@ -76,6 +76,13 @@ impl Die {
         }
     }
 
+    pub fn is_integer(&self) -> bool {
+        matches!(
+            self.underlying().and_then(|ty| ty.entry.attr_value(dw::DW_AT_encoding)),
+            Some(gimli::AttributeValue::Encoding(dw::DW_ATE_signed | dw::DW_ATE_unsigned))
+        )
+    }
+
     fn member(&self) -> Option<Member> {
         let offset = match self.tag() {
             dw::DW_TAG_member | dw::DW_TAG_inheritance => {

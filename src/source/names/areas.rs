@@ -1,6 +1,7 @@
 //! Finds the memory that can be reached from a variable, by following its pointers a few levels.
 
 use std::cell::{Cell, RefCell};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
@@ -9,6 +10,7 @@ use super::Query;
 use super::path::Path;
 use crate::address::HostAddr;
 use crate::source::dwarf::{Array, Die, Dimension, Machine, Shape, Storage, Variable};
+use crate::source::memory::smallest_request;
 
 /// How many pointers one name may follow.
 const MAX_DEPTH: usize = 5;
@@ -65,6 +67,13 @@ impl Area {
             Layout::Array(_) | Layout::Pointed(_) => true,
         };
         is_data && self.path.text.eq_ignore_ascii_case(path)
+    }
+
+    /// How many elements the program may have asked for, if this is a whole heap allocation.
+    pub fn possible_counts(&self) -> Option<RangeInclusive<usize>> {
+        let Layout::Pointed(Some(element)) = &self.layout else { return None };
+        let (size, len) = (element.size().filter(|&size| size > 0)?, self.len?);
+        Some(smallest_request(len).div_ceil(size)..=len / size)
     }
 
     pub fn excludes(&self, address: HostAddr) -> bool {

@@ -4,6 +4,7 @@
 //! of the innermost function, then the one that follows the fewest pointers.
 
 mod areas;
+mod counts;
 mod parts;
 mod path;
 
@@ -29,6 +30,8 @@ pub(crate) struct Name {
     pub path: String,
     /// The function that the name belongs to, if that is not the one at hand.
     pub owner: Option<String>,
+    /// The same, even where the source at hand mentions the name, and `owner` is left unsaid.
+    pub declared_in: Option<String>,
     /// The memory is only a part of what `text` names.
     pub is_part: bool,
     pub holder: Holder,
@@ -207,6 +210,7 @@ impl Scope {
             let is_mentioned = query.mentions(&name.path);
             if let Some((1.., owner)) = &root.function {
                 name.owner = owner.clone().filter(|_| !is_mentioned);
+                name.declared_in = owner.clone();
             }
             Some(((!is_mentioned, name.is_part, area.depth, name.text.len()), name))
         });

@@ -371,3 +371,14 @@ void kernels_uses_a_present_scalar(void)
     x *= 2;
     assert(x == 21 && device_int(&x) == 42);
 }
+
+/* Checks DATA-27. */
+void a_constant_is_not_copied_back(void)
+{
+    static const int constant[2] = {1, 2};
+    int *table = (int *)constant, sum = 0;
+    expect("warning[libgomp-rejects]");
+#pragma acc serial copy(table[0:2], sum)
+    sum = table[0] + table[1];
+    assert(sum == 3);
+}

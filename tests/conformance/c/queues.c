@@ -153,3 +153,63 @@ void other_negative_numbers_are_no_queues(void)
     expect("error[invalid-argument]");
     acc_wait(-7);
 }
+
+static void fill_from(int *a, int first)
+{
+    int scratch = 0;
+#pragma acc serial copy(first, scratch) present(a[0:8]) async(1)
+    for (scratch = 0; scratch < 2; scratch++)
+        a[first + scratch] = first;
+}
+
+static void wait_in_a_frame_of_zeros(void)
+{
+    volatile int zeros[64] = {0};
+#pragma acc wait
+    for (int i = 0; i < 64; i++)
+        assert(zeros[i] == 0);
+}
+
+/* Checks QUEUE-12. */
+void a_late_copy_spares_what_the_host_has_reused(void)
+{
+    int a[8] = {0}, sum = 0, first;
+#pragma acc data copy(a)
+    {
+        for (first = 0; first < 4; first += 2) {
+#pragma acc serial copy(first, sum) async(first)
+            a[first] = sum += 10 + first;
+        }
+        fill_from(a, 4);
+        fill_from(a, 6);
+        wait_in_a_frame_of_zeros();
+    }
+    assert(first == 4 && sum == 22 && a[0] == 10 && a[2] == 22 && a[5] == 4 && a[7] == 6);
+}
+
+/* Checks QUEUE-13. */
+void a_copy_out_must_wait_for_another_queue(void)
+{
+    int a[8] = {0};
+    expect("warning[missing-wait]");
+#pragma acc enter data copyin(a)
+#pragma acc serial async(1)
+    a[0] = 1;
+#pragma acc update self(a) async(2)
+#pragma acc wait
+}
+
+/* Checks QUEUE-13. */
+void a_copy_out_may_wait_through_a_third_queue_or_take_other_bytes(void)
+{
+    int a[8] = {0};
+#pragma acc enter data copyin(a)
+#pragma acc serial async(1)
+    a[0] = 1;
+#pragma acc wait(1) async(3)
+#pragma acc wait(3) async(2)
+#pragma acc update self(a[0:4]) async(2)
+#pragma acc update self(a[4:4]) async(4)
+#pragma acc wait
+    assert(a[0] == 1);
+}

@@ -87,3 +87,15 @@ fn a_construct_that_meets_a_queued_fault_is_not_left_half_done() -> Result<()> {
     assert_eq!(device.take_warnings(), ["missing-wait"]);
     Ok(())
 }
+
+/// Checks QUEUE-13.
+#[test]
+fn a_copy_out_must_wait_for_another_queue() -> Result<()> {
+    let (device, mut a) = (Bench::new()?, Buffer::from([1]));
+    device.enter_data(copy_in(&a))?;
+    device.queue(1).target(present_mut(&mut a), |_, a| a[0] += 1)?;
+    device.queue(2).exit_data(copy_out(&mut a))?;
+    device.wait()?;
+    assert_eq!(device.take_warnings(), ["missing-wait"]);
+    Ok(())
+}

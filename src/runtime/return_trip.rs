@@ -1,0 +1,113 @@
+//! A queued copy to a local variable, or to data that the same region copied in (QUEUE-12).
+//!
+//! GCC copies loop bounds and temporaries in and out unasked. A GPU's driver makes the copy back at
+//! once, so the host goes on to reuse the variable, or its frame. Here that copy comes late.
+
+use std::sync::Arc;
+
+use super::Context;
+use super::host::FrameMark;
+use super::perform::{host_bytes, host_pointer};
+use super::queue::{Job, Task};
+use crate::address::{DeviceAddr, HostRange};
+use crate::construct::{Construct, Site};
+use crate::error::{Error, ErrorKind, Result};
+
+/// Room for a small object, such as the `this` of a member function.
+const LARGEST_SCALAR: usize = 256;
+
+pub(super) struct ReturnTrip {
+    pub host: HostRange,
+    device: DeviceAddr,
+    sent: Option<Arc<[u8]>>,
+    frame: Option<FrameMark>,
+    /// Why it can no longer be made, which matters only if it would change something.
+    pub refusal: Option<Error>,
+}
+
+impl ReturnTrip {
+    pub fn is_scalar(&self) -> bool {
+        self.sent.is_some() && self.host.len() <= LARGEST_SCALAR
+    }
+}
+
+impl Context {
+    /// `None` for a copy that needs no such care.
+    pub(super) fn return_trip(
+        &self,
+        job: &Job,
+        host: HostRange,
+        device: DeviceAddr,
+    ) -> Option<ReturnTrip> {
+        let frame = self.host?.frame_of(host.start());
+        let sent = job.tasks.iter().find_map(|task| match task {
+            Task::Send { host: range, bytes, .. } if *range == host => Some(bytes.clone()),
+            _ => None,
+        });
+        (frame.is_some() || sent.is_some()).then_some(ReturnTrip {
+            host,
+            device,
+            sent,
+            frame,
+            refusal: None,
+        })
+    }
+
+    /// Whether each queued copy to `host` is that of a scalar, which passes its value on.
+    pub(super) fn awaits_only_scalars(&self, host: HostRange) -> bool {
+        let mut holds = true;
+        self.schedule.visit(|_, job| {
+            holds &= job.tasks.iter().all(|task| match task {
+                Task::Return(trip) if trip.is_scalar() && trip.host == host => true,
+                _ => task.destination().is_none_or(|written| !written.overlaps(host)),
+            });
+        });
+        holds
+    }
+
+    pub(super) fn bring_back(&self, trip: ReturnTrip, construct: &Construct) -> Result<()> {
+        let is_scalar = trip.is_scalar();
+        let ReturnTrip { host, device, sent, frame, refusal } = trip;
+        let has_returned =
+            frame.is_some_and(|frame| host_pointer(frame.slot) != frame.return_address);
+        if !is_scalar && !has_returned && refusal.is_none() {
+            return self.perform_download(construct, host, device);
+        }
+        let mut result = vec![0; host.len()];
+        self.device.download(device, &mut result, None)?;
+        let has_changed = sent.as_deref() != Some(&result);
+        let scalar = sent.filter(|_| is_scalar);
+        if let Some(old) = scalar.as_ref().filter(|_| has_changed) {
+            self.pass_on(host, old, &result.into());
+        }
+        match (refusal, scalar) {
+            (Some(_), _) if !has_changed => {}
+            (Some(reason), _) => self.warn(&reason, construct),
+            (None, Some(old)) if has_changed && !has_returned && *old == *host_bytes(host) => {
+                self.download(construct, host, device)?;
+            }
+            (None, None) if has_changed => self.warn(&outlived(host, construct), construct),
+            (None, _) => self.omit_download(construct, host, device),
+        }
+        Ok(())
+    }
+
+    /// Later work that was queued with the `old` value is to have the `new` one.
+    fn pass_on(&self, variable: HostRange, old: &[u8], new: &Arc<[u8]>) {
+        self.schedule.visit(|_, job| {
+            for task in &mut job.tasks {
+                if let Task::Send { host, bytes, .. }
+                | Task::Return(ReturnTrip { host, sent: Some(bytes), .. }) = task
+                    && (*host, &**bytes) == (variable, old)
+                {
+                    *bytes = new.clone();
+                }
+            }
+        });
+    }
+}
+
+fn outlived(range: HostRange, queued: &Construct) -> Error {
+    let (mapped_at, queued_at) = (queued.site, Some(queued.site));
+    ErrorKind::FreedWhileMapped { range, mapped_at, freed_at: Site::UNKNOWN, queued_at }.into()
+}
