@@ -124,13 +124,12 @@ impl Context {
 
     /// Tells the jobs on other queues whose results `job` may copy out before they are there.
     pub(super) fn note_rivals(&self, job: &Job, queue: QueueId) {
-        let is_scalar = |host| {
-            let is_it =
-                |task: &Task| matches!(task, Task::Return(it) if it.host == host && it.is_scalar());
+        let is_incidental = |host| {
+            let is_it = |task: &Task| matches!(task, Task::Return(it) if it.host == host && it.is_incidental());
             job.tasks.iter().any(is_it)
         };
         let copies =
-            job.touches.iter().filter(|it| it.kind == Use::Download && !is_scalar(it.host));
+            job.touches.iter().filter(|it| it.kind == Use::Download && !is_incidental(it.host));
         if copies.clone().next().is_none() || self.device.streams().is_some() {
             return;
         }

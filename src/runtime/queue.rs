@@ -118,7 +118,7 @@ impl Context {
                 Step::Upload { host, device } if held_back => {
                     queued(Direction::ToDevice, host, device);
                     // What an earlier job has yet to bring back cannot be read now.
-                    if self.follow_downloads(job, host) && !self.awaits_only_scalars(host) {
+                    if self.follow_downloads(job, host) && !self.awaits_only_incidentals(host) {
                         Task::Step(step)
                     } else {
                         job.captured += host.len();

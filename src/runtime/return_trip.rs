@@ -26,8 +26,9 @@ pub(super) struct ReturnTrip {
 }
 
 impl ReturnTrip {
-    pub fn is_scalar(&self) -> bool {
-        self.sent.is_some() && self.host.len() <= LARGEST_SCALAR
+    /// Whether the compiler may have asked for it, and not the program.
+    pub fn is_incidental(&self) -> bool {
+        self.sent.is_some() && (self.frame.is_some() || self.host.len() <= LARGEST_SCALAR)
     }
 }
 
@@ -53,12 +54,12 @@ impl Context {
         })
     }
 
-    /// Whether each queued copy to `host` is that of a scalar, which passes its value on.
-    pub(super) fn awaits_only_scalars(&self, host: HostRange) -> bool {
+    /// Whether each queued copy to `host` is incidental, and so passes its value on.
+    pub(super) fn awaits_only_incidentals(&self, host: HostRange) -> bool {
         let mut holds = true;
         self.schedule.visit(|_, job| {
             holds &= job.tasks.iter().all(|task| match task {
-                Task::Return(trip) if trip.is_scalar() && trip.host == host => true,
+                Task::Return(trip) if trip.is_incidental() && trip.host == host => true,
                 _ => task.destination().is_none_or(|written| !written.overlaps(host)),
             });
         });
@@ -66,27 +67,33 @@ impl Context {
     }
 
     pub(super) fn bring_back(&self, trip: ReturnTrip, construct: &Construct) -> Result<()> {
-        let is_scalar = trip.is_scalar();
+        let is_incidental = trip.is_incidental();
         let ReturnTrip { host, device, sent, frame, refusal } = trip;
         let has_returned =
             frame.is_some_and(|frame| host_pointer(frame.slot) != frame.return_address);
-        if !is_scalar && !has_returned && refusal.is_none() {
+        if !is_incidental && !has_returned && refusal.is_none() {
             return self.perform_download(construct, host, device);
         }
         let mut result = vec![0; host.len()];
         self.device.download(device, &mut result, None)?;
         let has_changed = sent.as_deref() != Some(&result);
-        let scalar = sent.filter(|_| is_scalar);
-        if let Some(old) = scalar.as_ref().filter(|_| has_changed) {
+        let incidental = sent.filter(|_| is_incidental);
+        if let Some(old) = incidental.as_ref().filter(|_| has_changed) {
             self.pass_on(host, old, &result.into());
         }
-        match (refusal, scalar) {
+        match (refusal, incidental) {
             (Some(_), _) if !has_changed => {}
             (Some(reason), _) => self.warn(&reason, construct),
             (None, Some(old)) if has_changed && !has_returned && *old == *host_bytes(host) => {
                 self.download(construct, host, device)?;
             }
-            (None, None) if has_changed => self.warn(&outlived(host, construct), construct),
+            (None, old)
+                if has_changed
+                    && has_returned
+                    && (old.is_none() || host.len() > LARGEST_SCALAR) =>
+            {
+                self.warn(&outlived(host, construct), construct)
+            }
             (None, _) => self.omit_download(construct, host, device),
         }
         Ok(())

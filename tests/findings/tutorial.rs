@@ -24,7 +24,10 @@ fn the_tutorial_shows_what_happens() {
                 let arguments = command.strip_prefix("$ offmap ").unwrap().split(' ');
                 let outcome = offmap(arguments).current_dir(&folder).run();
                 let output = outcome.stdout + &outcome.stderr;
-                snapbox::assert_data_eq!(format!("{}\n", output.trim_end()), expected.to_owned());
+                snapbox::assert_data_eq!(
+                    format!("{}\n", output.trim_end()),
+                    snapbox::IntoData::raw(expected)
+                );
             }
             _ => {}
         }

@@ -10,7 +10,7 @@ use crate::code::Code;
 use crate::construct::Site;
 use crate::report::{Bytes, Count, Finding, Fix, Label, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, BlockInfo};
-use crate::source;
+use crate::source::{self, Name};
 
 /// How many places a list of blocks shows.
 const SHOWN_SITES: usize = 8;
@@ -26,6 +26,10 @@ pub(super) fn freed_before_copy(
     let data = scene.former_data(range, queued_at.unwrap_or(scene.construct.site));
     let data = if data.name.is_some() { data } else { scene.former_data(range, mapped_at) };
     if freed_at == Site::UNKNOWN {
+        let items = copy.directive.iter().flat_map(|directive| &directive.items);
+        let locals: Vec<_> = items.filter(|item| source::is_local(mapped_at, &item.path)).collect();
+        let name = locals.first().filter(|_| locals.len() == 1).map(|&item| Name::from(item));
+        let data = Subject::new(name, "a local variable");
         let message = format!("{data} is copied back after its function has returned");
         let label = copy.naming(&data).label("queues a copy to a local variable");
         let wait = queues::wait_for(scene, &copy, &copy, None);

@@ -156,10 +156,10 @@ void other_negative_numbers_are_no_queues(void)
 
 static void fill_from(int *a, int first)
 {
-    int scratch = 0;
-#pragma acc serial copy(first, scratch) present(a[0:8]) async(1)
+    int scratch = 0, table[100] = {first};
+#pragma acc serial copy(first, scratch, table) present(a[0:8]) async(1)
     for (scratch = 0; scratch < 2; scratch++)
-        a[first + scratch] = first;
+        a[first + scratch] = table[0];
 }
 
 static void wait_in_a_frame_of_zeros(void)
