@@ -34,6 +34,35 @@ fn openmp_regions_run() {
 }
 
 #[test]
+fn device_code_can_allocate_the_whole_heap() {
+    require!(NVPTX_COMPILER);
+    let program = source("device_heap.c").openmp().for_gpu().build();
+    require_gpu!();
+    on_gpu(&program).run().prints_only("");
+}
+
+#[test]
+fn a_linked_variable_follows_its_mapping() {
+    require!(NVPTX_COMPILER);
+    let program = Source::c(
+        "int table[4];
+         #pragma omp declare target link(table)
+         static void double_last(void) { table[3] *= 2; }
+         int main(void) {
+           table[3] = 1;
+           for (int i = 0; i < 3; i++) {
+             #pragma omp target map(table[i:4 - i])
+             double_last();
+           }
+           return table[3] != 8;
+         }",
+    );
+    let program = program.openmp().for_gpu().build();
+    require_gpu!();
+    on_gpu(&program).run().prints_only("");
+}
+
+#[test]
 fn a_fault_names_the_region_and_its_unattached_pointers() {
     require!(NVPTX_COMPILER);
     require_gpu!();

@@ -4,6 +4,7 @@
    Of the kernels it runs only offmap's own. A region prints its shape instead.
 
    MOCK_GPUS    how many GPUs it has (1)
+   MOCK_OLD     if set, it is the driver of CUDA 11.4
    MOCK_FAULT   if set, every region faults  */
 #include <pthread.h>
 #include <stdbool.h>
@@ -83,7 +84,7 @@ static bool drain(const struct stream *stream) {
 static int gpus(void) { return getenv("MOCK_GPUS") ? atoi(getenv("MOCK_GPUS")) : 1; }
 
 int cuInit(unsigned flags) { return gpus() ? OK : NO_DEVICE; }
-int cuDriverGetVersion(int *version) { return *version = 12000, OK; }
+int cuDriverGetVersion(int *version) { return *version = getenv("MOCK_OLD") ? 11040 : 12000, OK; }
 int cuGetErrorName(int status, const char **name) { return *name = "MOCK_ERROR", OK; }
 int cuGetErrorString(int status, const char **text) { return *text = "the mock failed", OK; }
 int cuDeviceGetCount(int *count) { return *count = gpus(), OK; }
@@ -181,4 +182,20 @@ int cuLaunchKernel(const char *function, unsigned blocks, unsigned blocks_y, uns
     return enqueue(stream, (struct work){SCATTER, .from = *(void **)parameters[0], blocks}, NULL);
   printf("%u blocks of %u by %u\n", blocks, width, height);
   return enqueue(stream, (struct work){REGION}, NULL);
+}
+
+/* A graph is the description of its one kernel. */
+struct kernel { const char *function; unsigned grid[3], block[3], shared; };
+int cuGraphCreate(struct kernel **graph, unsigned flags) { return *graph = malloc(sizeof **graph), OK; }
+int cuGraphAddKernelNode_v2(void **node, struct kernel *graph, void *after, size_t count, struct kernel *kernel) {
+  return *graph = *kernel, OK;
+}
+int cuGraphInstantiateWithFlags(struct kernel **ready, struct kernel *graph, uint64_t flags) {
+  return cuGraphCreate(ready, 0), **ready = *graph, OK;
+}
+int cuGraphDestroy(struct kernel *graph) { return free(graph), OK; }
+int cuGraphExecDestroy(struct kernel *ready) { return free(ready), OK; }
+int cuGraphLaunch(struct kernel *k, struct stream *stream) {
+  printf("again: ");
+  return cuLaunchKernel(k->function, k->grid[0], 1, 1, k->block[0], k->block[1], 1, k->shared, stream, NULL, NULL);
 }

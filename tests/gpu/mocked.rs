@@ -56,6 +56,12 @@ fn a_missing_gpu_is_never_replaced_by_the_host() {
 }
 
 #[test]
+fn an_old_driver_is_named() {
+    let outcome = on_mock(&source("copies.c").openacc().build()).env("MOCK_OLD", "1").run();
+    outcome.fails_with("device-unavailable").stderr_has("CUDA 11.4").stderr_has("12.0");
+}
+
+#[test]
 fn a_region_without_an_image_says_how_to_build_one() {
     let outcome = on_mock(&source("unattached.c").openacc().build()).run();
     outcome.fails_with("device-unavailable").stderr_has("offmap cc --device cuda");
@@ -99,6 +105,22 @@ fn regions_get_the_shape_of_their_clauses() {
          }",
     );
     on_mock(&openmp.openmp().for_gpu().build()).run().prints_only("5 blocks of 32 by 2\n");
+}
+
+#[test]
+fn a_repeated_launch_is_replayed_only_in_its_own_shape() {
+    require!(NVPTX_COMPILER);
+    let program = Source::c(
+        "int main(void) {
+           for (int i = 0; i <= 100; i++) {
+             int teams = 2 + i / 100;
+             #pragma omp target teams num_teams(teams) thread_limit(1)
+             ;
+           }
+         }",
+    );
+    let outcome = on_mock(&program.openmp().for_gpu().build()).run();
+    outcome.success().stdout_has("again: 2 blocks of 32 by 1\n3 blocks of 32 by 1\n");
 }
 
 #[test]

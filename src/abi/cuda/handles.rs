@@ -23,6 +23,11 @@ fn as_gpu(context: &Context) -> Option<&Gpu> {
     (&**context.device() as &dyn Any).downcast_ref()
 }
 
+/// The part of `acc_shutdown` that only a GPU has.
+pub(in crate::abi) fn shut_down(context: &Context) -> Result<()> {
+    as_gpu(context).map_or(Ok(()), Gpu::shut_down)
+}
+
 /// Asking starts no device.
 fn handle(call: Call, get: impl FnOnce(&Gpu) -> Result<*mut c_void>) -> *mut c_void {
     let construct = call.construct(ConstructKind::Routine, Model::OpenAcc);

@@ -8,6 +8,7 @@ use std::ffi::{c_int, c_uint};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 
+pub(super) use self::handles::shut_down;
 use self::image::{HostTable, Registration};
 use super::export::{Call, stop_panics};
 use super::findings::{self, settle};

@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 
 use crate::abi::export::Call;
 use crate::abi::findings::{self, settle};
-use crate::abi::{acc_prof, devices, lifecycle};
+use crate::abi::{acc_prof, cuda, devices, lifecycle};
 use crate::construct::{Construct, ConstructKind, Model};
 use crate::device::emulated;
 use crate::error::{Departure, Error, Result};
@@ -213,7 +213,8 @@ export!(
         }
         acc_prof::shutting_down(kind, selection(&construct).number, &construct, || {
             for context in devices::open_contexts().filter(|_| !is_host) {
-                settle(context.reset(&construct), &construct, context);
+                let outcome = context.reset(&construct).and_then(|()| cuda::shut_down(context));
+                settle(outcome, &construct, context);
             }
         });
         OWN.set(None);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::batch::{Bus, Line};
 use super::bulk::Bulk;
-use super::driver::{Context, Function, Grid, Module, Stream};
+use super::driver::{Call, Context, Function, Grid, Module, Stream};
 use super::lane::Lane;
 use crate::address::DeviceAddr;
 use crate::error::{Error, Result};
@@ -73,7 +73,7 @@ impl Bus for DriverBus {
         self.main.stage(bytemuck::cast_slice(lines), |staged| {
             let lines = staged.as_ptr().expose_provenance();
             // SAFETY: the kernel takes one pointer, and its module lives as long as `self`.
-            unsafe { self.main.stream().launch(&self.scatter, grid, [lines]) }
+            self.main.stream().launch(unsafe { Call::new(&self.scatter, grid, &[lines]) })
         })
     }
 

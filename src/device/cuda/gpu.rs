@@ -82,12 +82,21 @@ impl Gpu {
     fn making_room<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         match attempt() {
             Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory { .. }) => {
-                self.program.release_stacks();
-                lock(&self.segments).trim_idle(0, &self.batcher)?;
-                attempt()
+                self.release_spare_memory().and_then(|()| attempt())
             }
             outcome => outcome,
         }
+    }
+
+    fn release_spare_memory(&self) -> Result<()> {
+        self.program.release_stacks();
+        lock(&self.segments).trim_idle(0, &self.batcher)
+    }
+
+    /// Leaves the GPU, and the calling thread, to the program's other code until the next use.
+    pub fn shut_down(&self) -> Result<()> {
+        self.release_spare_memory()?;
+        self.context.unbind()
     }
 
     /// Gives `enqueue` the lane of `stream`. Without a queue, it then waits for that work.

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::geometry::Dimensions;
 use super::lock;
-use crate::address::{HostAddr, HostRange};
-use crate::error::Result;
+use crate::address::{DeviceRange, HostAddr, HostRange};
+use crate::error::{Error, Result};
 
 /// The GPU code of one executable or shared library. Its references point into that file, and are
 /// followed only while it is registered.
@@ -34,6 +34,23 @@ pub(crate) struct VariableEntry {
     pub name: &'static CStr,
     /// Whether the device has only a pointer to it, which is set when it is mapped.
     pub is_link: bool,
+}
+
+impl VariableEntry {
+    /// Accepts `place` if it can be this variable's. GCC pairs the two sides by position alone, and
+    /// some versions of its nvptx assembler shuffle the device's list around `link` variables.
+    pub(super) fn check(&self, place: DeviceRange) -> Result<DeviceRange> {
+        let name = self.name.to_string_lossy();
+        let linked = name.strip_suffix("$linkptr");
+        if self.is_link == linked.is_some() && (self.is_link || place.len() == self.host.len()) {
+            return Ok(place);
+        }
+        Err(Error::unavailable(format!(
+            "the program's GPU image pairs `{}` with another variable of the host. GCC's nvptx \
+             assembler can do that if some declared variables have `link`: declare all with it, or none",
+            linked.unwrap_or(&name)
+        )))
+    }
 }
 
 /// The images of a process, which all its GPUs share.
@@ -73,5 +90,22 @@ impl Images {
             *seen += 1;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::address::DeviceAddr;
+
+    #[test]
+    fn a_variable_is_refused_the_place_of_another() {
+        let fits = |is_link, name, len| {
+            let entry = VariableEntry { host: HostRange::new(HostAddr::new(64), 4), name, is_link };
+            entry.check(DeviceRange::new(DeviceAddr::new(256), len)).is_ok()
+        };
+        assert!(fits(false, c"scale", 4) && fits(true, c"table$linkptr", 8));
+        assert!(!fits(false, c"scale", 8));
+        assert!(!fits(true, c"scale", 8) && !fits(false, c"table$linkptr", 4));
     }
 }

@@ -7,6 +7,7 @@
 //! | `batch` | Gathers small copies. It knows nothing of the driver |
 //! | `segments`, `heap` | Device memory |
 //! | `image`, `geometry`, `program` | GCC's nvptx code: loading it, and launching its kernels |
+//! | `recycler`, `replay` | Make those launches cheaper |
 //! | `queues`, `gpu` | The device as the runtime sees it |
 
 mod batch;
@@ -20,6 +21,8 @@ mod image;
 mod lane;
 mod program;
 mod queues;
+mod recycler;
+mod replay;
 mod segments;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use hashbrown::HashMap;
 
-use super::driver::{Allocation, Context, Function, Grid, Module, Stream};
+use super::driver::{Allocation, Call, Context, Function, Grid, Module, Stream};
 use super::geometry::{Defaults, Dimensions, Gangs, Teams, ThreadLimits, WARP};
 use super::image::{Image, KernelEntry};
 use super::lane::Lane;
 use super::lock;
+use super::recycler::Recycler;
+use super::replay::Replays;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr};
 use crate::device::Launch;
 use crate::error::{Error, Result};
@@ -28,6 +30,8 @@ pub(super) struct Program {
     modules: Mutex<Vec<(Module, Option<Allocation>)>>,
     /// Kept between launches: allocating them takes far longer than a small region runs.
     stacks: Mutex<Option<Allocation>>,
+    recycler: Recycler,
+    replays: Replays,
 }
 
 struct Kernel {
@@ -52,15 +56,17 @@ impl Program {
             kernels: Mutex::default(),
             modules: Mutex::default(),
             stacks: Mutex::default(),
+            recycler: Recycler::new(context)?,
+            replays: Replays::default(),
         })
     }
 
     /// Returns the place of each of the image's variables.
     pub fn load(&self, image: &Image) -> Result<Vec<DeviceRange>> {
-        let module = Module::link(&self.context, &image.objects)?;
         let stream = Stream::legacy(&self.context);
+        let module = self.recycler.link(&image.objects, &stream)?;
         let places = (image.variables.iter())
-            .map(|variable| required(module.variable(variable.name), variable.name))
+            .map(|entry| entry.check(required(module.variable(entry.name), entry.name)?))
             .collect::<Result<_>>()?;
         let kernels = (image.kernels.iter())
             .map(|entry| Ok((entry.host, Arc::new(Kernel::find(&module, image, entry)?))))
@@ -95,11 +101,12 @@ impl Program {
     fn run_constructors(&self, module: &Module, stream: &Stream) -> Result<()> {
         if let Some(function) = module.function(c"__do_global_ctors__entry")? {
             // SAFETY: this entry point takes nothing, and `module` outlives the wait.
-            unsafe { stream.launch(&function, ONE_THREAD, []) }?;
+            stream.launch(unsafe { Call::new(&function, ONE_THREAD, &[]) })?;
         } else if let Some(function) = module.function(c"__do_global_ctors__entry__mgomp")? {
             self.with_stacks(1, |stacks| {
+                let top = stacks.get() + STACK_BYTES;
                 // SAFETY: this one takes the top of a stack.
-                unsafe { stream.launch(&function, ONE_THREAD, [stacks.get() + STACK_BYTES]) }
+                stream.launch(unsafe { Call::new(&function, ONE_THREAD, &[top]) })
             })?;
         }
         stream.wait()
@@ -123,20 +130,24 @@ impl Program {
     pub fn start(&self, launch: &Launch<'_>, lane: &Lane) -> Result<()> {
         let (kernel, shape) = self.prepare(launch)?;
         let (stream, function) = (lane.stream(), &kernel.function);
+        // A queue's stream may be the program's own, which it may be capturing into a graph.
+        let start = |call| match stream.is_legacy() {
+            true => self.replays.launch(call, stream),
+            false => stream.launch(call),
+        };
         lane.with_table(launch.arguments, |table| match shape {
             Shape::OpenAcc(Gangs { gangs, workers, vector }) => {
                 let grid = Grid { blocks: gangs, width: vector, height: workers, shared_bytes: 0 };
                 // SAFETY: GCC's OpenACC kernels take the table, and modules stay loaded.
-                unsafe { stream.launch(function, grid, [table.get()]) }
+                start(unsafe { Call::new(function, grid, &[table.get()]) })
             }
             Shape::OpenMp(Teams { teams, threads }) => {
                 let shared_bytes = kernel.team_pool_bytes;
                 let grid = Grid { blocks: teams, width: WARP, height: threads, shared_bytes };
                 self.with_stacks((teams * threads) as usize, |stacks| {
+                    let parameters = [table.get(), stacks.get(), STACK_BYTES];
                     // SAFETY: GCC's OpenMP kernels take these three, and modules stay loaded.
-                    unsafe {
-                        stream.launch(function, grid, [table.get(), stacks.get(), STACK_BYTES])
-                    }
+                    start(unsafe { Call::new(function, grid, &parameters) })
                 })
             }
         })

@@ -73,4 +73,7 @@ int main(void) {
   CUDA(cuStreamCreate, &stream, 1);
   through_a_pointer();
   on_a_queue();
+  acc_shutdown(acc_device_nvidia);
+  CUDA(cuCtxGetCurrent, &context);
+  assert(!context);
 }

@@ -7,8 +7,8 @@
 enum { ROWS = 5000, LENGTH = 7 };
 struct row { int *values; };
 
-int scale = 2, offsets[LENGTH];
-#pragma acc declare copyin(scale) link(offsets)
+int scale = 2;
+#pragma acc declare copyin(scale)
 
 #pragma acc routine seq
 static int scaled(int value) { return value * scale; }
@@ -19,14 +19,14 @@ static void deep_copy(void) {
   for (int i = 0; i < ROWS; i++) {
     struct row *row = &rows[i];
     row->values = malloc(LENGTH * sizeof(int));
-    for (int j = 0; j < LENGTH; j++) row->values[j] = i, offsets[j] = j;
+    for (int j = 0; j < LENGTH; j++) row->values[j] = i;
 #pragma acc enter data copyin(row->values[0:LENGTH])
   }
   scale = 3;
   acc_update_device(&scale, sizeof scale);
-#pragma acc parallel loop present(rows[0:ROWS]) copyin(offsets)
+#pragma acc parallel loop present(rows[0:ROWS])
   for (int i = 0; i < ROWS; i++)
-    for (int j = 0; j < LENGTH; j++) rows[i].values[j] = scaled(rows[i].values[j]) + offsets[j];
+    for (int j = 0; j < LENGTH; j++) rows[i].values[j] = scaled(rows[i].values[j]) + j;
   for (int i = ROWS; i--;) {
     struct row *row = &rows[i];
 #pragma acc exit data copyout(row->values[0:LENGTH])

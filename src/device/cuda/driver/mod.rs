@@ -3,6 +3,7 @@
 //! The driver finds its context in a thread-local, so every call first makes ours current. It is
 //! left current afterwards, because programs that mix directives with CUDA rely on that.
 
+mod launch;
 mod memory;
 mod module;
 mod stream;
@@ -14,11 +15,15 @@ use std::sync::Arc;
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
 
+pub(super) use self::launch::{Call, Graph, Grid};
 pub(super) use self::memory::{Allocation, Pinned};
-pub(super) use self::module::{Function, Grid, Module};
+pub(super) use self::module::{Function, Module};
 pub(super) use self::stream::Stream;
 use crate::device::Description;
 use crate::error::{Error, ErrorKind, Result};
+
+/// CUDA 12.0, as the driver numbers it.
+const OLDEST_DRIVER: c_int = 12_000;
 
 /// Calls a function of the driver, and names it in the error if it fails.
 macro_rules! call {
@@ -79,20 +84,32 @@ pub(super) fn count_devices() -> Result<usize> {
             "the NVIDIA driver is not installed: `libcuda.so.1` was not found",
         ));
     }
-    let mut count = 0;
-    // SAFETY: the library is present, and `count` outlives the call.
+    let (mut count, mut version) = (0, 0);
+    // SAFETY: the library is present, and both pointers outlive the calls.
     unsafe {
         let status = sys::cuInit(0);
         if status != CUresult::CUDA_ERROR_NO_DEVICE {
             check("cuInit", status)?;
             call!(cuDeviceGetCount(&mut count))?;
         }
+        call!(cuDriverGetVersion(&mut version))?;
+    }
+    if version < OLDEST_DRIVER {
+        return Err(Error::unavailable(format!(
+            "the NVIDIA driver is for CUDA {}, and offmap needs {} or later",
+            release(version),
+            release(OLDEST_DRIVER)
+        )));
     }
     usize::try_from(count).ok().filter(|&count| count > 0).ok_or_else(|| {
         Error::unavailable(
             "the NVIDIA driver finds no GPU; check `nvidia-smi` and `CUDA_VISIBLE_DEVICES`",
         )
     })
+}
+
+fn release(version: c_int) -> String {
+    format!("{}.{}", version / 1000, version % 1000 / 10)
 }
 
 /// A pointer that only the driver follows.
@@ -108,6 +125,8 @@ unsafe impl<T> Sync for Handle<T> {}
 pub(super) struct Context {
     raw: Handle<sys::CUctx_st>,
     device: sys::CUdevice,
+    /// Whether the program had made it current before we came.
+    is_joined: bool,
 }
 
 impl Context {
@@ -123,15 +142,15 @@ impl Context {
         }
         let (mut raw, mut device, mut current_device) = (null_mut(), 0, 0);
         // SAFETY: the driver has started, and each pointer is to a local of the right type.
-        unsafe {
+        let is_joined = unsafe {
             call!(cuDeviceGet(&mut device, ordinal as c_int))?;
             if call!(cuCtxGetDevice(&mut current_device)).is_ok() && current_device == device {
-                call!(cuCtxGetCurrent(&mut raw))?;
+                call!(cuCtxGetCurrent(&mut raw)).map(|()| true)?
             } else {
-                call!(cuDevicePrimaryCtxRetain(&mut raw, device))?;
+                call!(cuDevicePrimaryCtxRetain(&mut raw, device)).map(|()| false)?
             }
-        }
-        let context = Arc::new(Self { raw: Handle(raw), device });
+        };
+        let context = Arc::new(Self { raw: Handle(raw), device, is_joined });
         context.bind()?;
         Ok(context)
     }
@@ -140,6 +159,12 @@ impl Context {
     pub fn bind(&self) -> Result<()> {
         // SAFETY: we never end a context, and the driver checks one that the program made.
         unsafe { call!(cuCtxSetCurrent(self.raw.0)) }
+    }
+
+    /// Leaves the calling thread without a context, unless this one came from the program.
+    pub fn unbind(&self) -> Result<()> {
+        // SAFETY: the driver takes null for no context.
+        if self.is_joined { Ok(()) } else { unsafe { call!(cuCtxSetCurrent(null_mut())) } }
     }
 
     /// Waits for every stream.
@@ -170,7 +195,7 @@ impl Context {
         Ok(Description {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             vendor: "Nvidia".into(),
-            driver: format!("CUDA Driver {}.{}", version / 1000, version % 1000 / 10),
+            driver: format!("CUDA Driver {}", release(version)),
         })
     }
 

@@ -11,16 +11,6 @@ use crate::address::{DeviceAddr, DeviceRange};
 use crate::device::cuda::geometry::ThreadLimits;
 use crate::error::{Error, Result};
 
-/// A row of blocks, each a rectangle of threads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Grid {
-    pub blocks: u32,
-    pub width: u32,
-    pub height: u32,
-    /// The shared memory of each block, beyond what the kernel declares.
-    pub shared_bytes: u32,
-}
-
 /// Code and variables that are loaded on a GPU.
 pub struct Module {
     context: Arc<Context>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUevent_flags, CUresult, CUstream_flags};
 
-use super::{Context, Function, Grid, Handle, call, check};
+use super::{Context, Handle, call, check};
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::error::Result;
 
@@ -52,6 +52,10 @@ impl Stream {
         &self.context
     }
 
+    pub fn is_legacy(&self) -> bool {
+        self.raw.0.is_null()
+    }
+
     pub fn is_owned(&self) -> bool {
         self.owned
     }
@@ -61,7 +65,7 @@ impl Stream {
     }
 
     /// The handle, with its context made current.
-    fn bound(&self) -> Result<sys::CUstream> {
+    pub(super) fn bound(&self) -> Result<sys::CUstream> {
         self.context.bind().map(|()| self.raw.0)
     }
 
@@ -124,34 +128,6 @@ impl Stream {
         let start = range.start().get() as u64;
         // SAFETY: the driver checks the range.
         unsafe { call!(cuMemsetD8Async(start, byte, range.len(), self.bound()?)) }
-    }
-
-    /// # Safety
-    /// `function` takes as many 64-bit parameters as are given, and its module is still loaded.
-    pub unsafe fn launch<const N: usize>(
-        &self,
-        function: &Function,
-        grid: Grid,
-        mut parameters: [usize; N],
-    ) -> Result<()> {
-        let mut pointers = parameters.each_mut().map(|word| std::ptr::from_mut(word).cast());
-        let Grid { blocks, width, height, shared_bytes } = grid;
-        // SAFETY: the driver copies the parameters before it returns.
-        unsafe {
-            call!(cuLaunchKernel(
-                function.raw.0,
-                blocks,
-                1,
-                1,
-                width,
-                height,
-                1,
-                shared_bytes,
-                self.bound()?,
-                if N == 0 { null_mut() } else { pointers.as_mut_ptr() },
-                null_mut(),
-            ))
-        }
     }
 }
 
