@@ -71,6 +71,7 @@ codes! {
         PointerChanged = "pointer-changed",
         AddressReused = "address-reused",
         SectionTooLong = "section-too-long",
+        MappedOntoFreed = "mapped-onto-freed",
         HostFallback = "host-fallback",
         LostUpdate = "lost-update",
     }

@@ -205,6 +205,10 @@ pub enum ErrorKind {
     #[non_exhaustive]
     AddressReused { range: HostRange, block: BlockInfo },
 
+    #[error("{range} is mapped onto device memory that was freed")]
+    #[non_exhaustive]
+    MappedOntoFreed { range: HostRange, allocation: AllocationInfo },
+
     #[error("{range} is used while queued work on it is pending")]
     #[non_exhaustive]
     MissingWait {
@@ -281,6 +285,7 @@ impl ErrorKind {
             Self::UnsetPointer { .. } => Code::UnsetPointer,
             Self::FreedWhileMapped { .. } => Code::FreedWhileMapped,
             Self::AddressReused { .. } => Code::AddressReused,
+            Self::MappedOntoFreed { .. } => Code::MappedOntoFreed,
             Self::MissingWait { .. } => Code::MissingWait,
             Self::OutOfMemory { .. } => Code::OutOfMemory,
             Self::InvalidArgument { .. } => Code::InvalidArgument,

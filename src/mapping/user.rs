@@ -1,7 +1,7 @@
 //! Memory whose lifetime the program manages: declared variables, its own device allocations, and
 //! mappings onto those.
 
-use super::block::Block;
+use super::block::{Backing, Block};
 use super::plan::{Plan, Step, Storage};
 use super::table::Table;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
@@ -82,6 +82,7 @@ impl Table {
         host: HostRange,
         device: DeviceAddr,
         site: Site,
+        storage: &mut impl Storage,
         plan: &mut Plan,
     ) -> Result<()> {
         let Some(target) =
@@ -89,14 +90,27 @@ impl Table {
         else {
             return Err(Error::invalid(format!("cannot map {} bytes onto {device}", host.len())));
         };
+        let nearest = self.allocation_at(device);
+        if nearest.is_some_and(|allocation| !allocation.device.encloses(target)) {
+            return Err(ErrorKind::OutOfBounds { range: target, nearest, fault: None }.into());
+        }
         let on_host = self.overlapping(host).next().map(|id| self.info(id));
         // GCC's tests give a declared variable's copy a second name.
         let on_device = self.find_on_device(target).filter(|it| it.lifetime != Lifetime::Declared);
         if let Some(block) = on_host.or(on_device) {
             return Err(ErrorKind::AlreadyPresent { range: host, block }.into());
         }
+        let mut block = Block::new(host, device, Lifetime::UserMapped, site);
+        // One of GCC's tests does this, so the block gets memory of its own (MEMORY-7).
+        if let Some(allocation) = nearest.filter(|allocation| allocation.freed_at.is_some()) {
+            let own = storage.allocate(host.len(), USER_ALIGNMENT)?;
+            (block.device, block.backing) = (own.start(), Backing::Own);
+            plan.record(|| EventKind::Allocated(own));
+            plan.steps.push(Step::Poison(own));
+            plan.warn(ErrorKind::MappedOntoFreed { range: host, allocation });
+        }
         self.clock += 1;
-        self.insert(Block::new(host, device, Lifetime::UserMapped, site), plan);
+        self.insert(block, plan);
         Ok(())
     }
 

@@ -27,9 +27,8 @@ impl Context {
         host: HostRange,
         device: DeviceAddr,
     ) -> Result<()> {
-        self.routine(construct, |Planner { table, plan, .. }| {
-            check_bounds(DeviceRange::new(device, host.len()), table)?;
-            table.map_onto(host, device, construct.site, plan)
+        self.routine(construct, |Planner { table, supply, plan, .. }| {
+            table.map_onto(host, device, construct.site, supply, plan)
         })
     }
 

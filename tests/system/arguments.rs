@@ -104,6 +104,7 @@ fn malformed_map_lists() {
         ("ACC_ENTER(a, 8, 0x01); assert(acc_is_present(a, 8))", CarriesOn),
         ("ACC_ENTER(a, 8, 0x3f)", Error("unsupported")),
         ("OMP_ENTER(a, 8, 0xee)", Error("unsupported")),
+        ("OMP_ENTER(a, 8, 0x0c)", Error("unsupported")),
         // An alignment of 2 to the 255th, and a structure with members beyond the list.
         ("OMP_ENTER(a, 8, 0xff01); assert(omp_target_is_present(a, 0))", CarriesOn),
         ("OMP_ENTER(a, 1000, 0x1c)", Error("invalid-argument")),

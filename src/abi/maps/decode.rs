@@ -172,7 +172,8 @@ impl<E: Entries, R: Fn(HostAddr) -> HostAddr> Decoder<'_, E, R> {
                     optional: kind == Kind::ATTACH_EMPTY,
                 },
             },
-            Kind::FIRSTPRIVATE => {
+            // Only the end of a region frees a private copy.
+            Kind::FIRSTPRIVATE if self.kind != ConstructKind::EnterData => {
                 Clause::Private { range: entry.data()?.range, align: entry.align() }
             }
             Kind::VALUE => Clause::Value(address.get()),

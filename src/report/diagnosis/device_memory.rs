@@ -42,6 +42,19 @@ pub(super) fn invalid_free(
         .fix(advice)
 }
 
+pub(super) fn mapped_onto_freed(
+    scene: &Scene,
+    range: HostRange,
+    allocation: &AllocationInfo,
+) -> Finding {
+    let data = scene.data(range, scene.construct.site);
+    let message = format!("{data} is mapped onto device memory that was freed");
+    Finding::new(Code::MappedOntoFreed, message, scene.here.naming(&data).label(""))
+        .history(scene, allocation)
+        .note("offmap gives it new memory, but on a GPU it shares the old with later allocations")
+        .fix("free the device memory only after the last mapping onto it has ended")
+}
+
 pub(super) fn mapped_again(
     scene: &Scene,
     address: DeviceAddr,

@@ -58,6 +58,9 @@ fn in_directive_terms(error: &ErrorKind, scene: &Scene) -> Finding {
         Kind::DevicePointerOnHost { copied_back: Some((pointer, copy)), .. } => {
             device_memory::copied_back(scene, &pointer, copy)
         }
+        Kind::MappedOntoFreed { range, ref allocation } => {
+            device_memory::mapped_onto_freed(scene, range, allocation)
+        }
         Kind::UseAfterFree { address, allocation, through, ref fault } => {
             device_memory::used_after_free(scene, address, allocation, through, fault.as_ref())
         }

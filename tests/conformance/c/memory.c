@@ -89,8 +89,10 @@ void a_users_mapping_needs_free_room_on_both_sides(void)
     expect("error[out-of-bounds]");
     acc_map_data(b, second + 1, sizeof b);
     acc_free(second);
-    expect("error[use-after-free]");
+    expect("warning[mapped-onto-freed]");
     acc_map_data(b, second, sizeof b);
+    assert(device_int(b) == POISON && acc_deviceptr(b) != second);
+    acc_unmap_data(b);
     assert(!is_present(b));
 }
 
