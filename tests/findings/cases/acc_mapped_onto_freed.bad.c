@@ -1,5 +1,5 @@
 #include <openacc.h>
-#include <stdio.h>
+#include <stdlib.h>
 
 int main(void) {
   int counts[8] = {0};
@@ -10,6 +10,5 @@ int main(void) {
   for (int i = 0; i < 8; i++) counts[i] = i;
 #pragma acc update self(counts)
   acc_unmap_data(counts);
-  printf("%d\n", counts[7]);
-  return 0;
+  return counts[7] == 7 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
