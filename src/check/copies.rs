@@ -7,7 +7,7 @@
 
 use super::history::{Loss, Write};
 use super::ledger::{Block, Device, Ledger, Sides};
-use super::line::Line;
+use super::line::{Line, cells};
 use super::pair::Side;
 use super::ranges::numbers;
 use crate::address::{DeviceAddr, DeviceRange, HostRange};
@@ -82,7 +82,9 @@ impl Ledger {
         });
         if let Some(lost) = lost {
             pair.own.mark(block.part(lost), |line, bits| {
-                pair.across(line, bits, |source, _| source.marked())
+                // The runtime may have found that there was nothing to copy.
+                let marked = pair.across(line, bits, |source, _| source.marked());
+                marked & !cells(pair.differing(line, marked))
             });
         }
     }

@@ -149,7 +149,9 @@ impl Observer for Checker {
             }
             EventKind::Transfer(Phase::End, copy) => {
                 ledger.after_copy(number, &copy, construct);
-                ledger.download_ends(copy.host);
+                if copy.direction == Direction::ToHost {
+                    ledger.download_ends(&copy);
+                }
             }
             EventKind::TransferQueued { direction: Direction::ToDevice, host, device } => {
                 ledger.host_sent(number, host, device)

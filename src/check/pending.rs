@@ -3,8 +3,10 @@
 //! Their host memory is marked. A load from it makes the copy run early, and is a mistake only if
 //! that changes what it reads: regions also copy back what they have merely read.
 
+#![forbid(unsafe_code)]
+
 use super::ledger::Ledger;
-use super::line::{cells, pieces};
+use super::line::{LINE, cells};
 use super::pair::Replica;
 use super::ranges::numbers;
 use crate::address::{HostAddr, HostRange};
@@ -22,8 +24,8 @@ pub(super) enum Stage {
     Queued,
     /// A load is making it run.
     Hurried,
-    /// It is running early, and changes these bits of each line.
-    Changing(Vec<u64>),
+    /// It is running early, and replaces these bytes.
+    Running(Box<[u8]>),
     /// It has run early, and only what it changed is marked.
     Arrived,
 }
@@ -46,33 +48,24 @@ impl Ledger {
                 && matches!(it.stage, Stage::Queued | Stage::Hurried)
         };
         let Some(at) = self.pending.iter().position(is_it) else { return };
-        let range = crate::address::DeviceRange::new(copy.device, copy.host.len());
-        let source = self.devices.get(&event.device).and_then(|it| it.sides.view.window(range));
-        let (Stage::Hurried, Some(source)) = (&self.pending[at].stage, source) else {
-            self.pending.remove(at);
-            return;
-        };
-        // SAFETY: the window has this length, and the runtime is about to read it too.
-        let new = unsafe { std::slice::from_raw_parts(source.as_ptr(), range.len()) };
-        let changes = pieces(numbers(copy.host)).map(|(start, bits)| {
-            let is_changed = |&bit: &usize| {
-                let at = (start + bit).wrapping_sub(copy.host.start().get());
-                new.get(at) != copy.bytes.get(at)
-            };
-            cells((0..u64::BITS as usize).filter(is_changed).fold(0, |all, bit| all | 1 << bit))
-                & bits
-        });
-        self.pending[at].stage = Stage::Changing(changes.collect());
+        match self.pending[at].stage {
+            Stage::Hurried => self.pending[at].stage = Stage::Running(copy.bytes.into()),
+            _ => drop(self.pending.remove(at)),
+        }
     }
 
-    pub fn download_ends(&mut self, host: HostRange) {
+    pub fn download_ends(&mut self, &Transfer { host, bytes: new, .. }: &Transfer<'_>) {
         let memory = self.on_host(host);
         for pending in self.pending.iter_mut().filter(|pending| pending.host == host) {
-            if let Stage::Changing(changes) = &pending.stage {
-                let mut changes = changes.iter();
-                memory.mark(0..host.len(), |_, _| changes.next().copied().unwrap_or(0));
-                pending.stage = Stage::Arrived;
-            }
+            let Stage::Running(old) = &pending.stage else { continue };
+            memory.mark(0..host.len(), |line, bits| {
+                let is_changed = |bit: &usize| {
+                    let at = (line.start + bit).wrapping_sub(memory.start);
+                    old.get(at) != new.get(at)
+                };
+                cells((0..LINE).filter(is_changed).fold(0, |all, bit| all | 1 << bit)) & bits
+            });
+            pending.stage = Stage::Arrived;
         }
     }
 

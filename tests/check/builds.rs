@@ -1,0 +1,118 @@
+//! How checked programs are built and started.
+
+use crate::support::{OFFMAP, Run, Source, command, mpirun, offmap, scratch_with};
+
+const STALE: &str = r#"
+#include <stdio.h>
+int compute(void) {
+    int a[4] = {0};
+    #pragma acc parallel loop copyin(a)
+    for (int i = 0; i < 4; i++) a[i] = i;
+    return printf("%d\n", a[3]) < 0;
+}"#;
+
+fn stale() -> Source {
+    Source::c(&format!("{STALE}\nint main(void) {{ return compute(); }}")).openacc()
+}
+
+#[test]
+fn a_checked_program_is_checked_without_offmap_run() {
+    stale().checked().build().alone().run().fails_with("stale-host-read");
+}
+
+#[test]
+fn link_time_optimisation_keeps_the_hooks() {
+    stale().checked().flags(["-O2", "-flto"]).build().run(&[]).fails_with("stale-host-read");
+}
+
+#[test]
+fn the_summary_says_whether_accesses_were_checked() {
+    let options = ["--summary", "--check", "--allow", "stale-host-read"];
+    stale().checked().build().run(&options).success().stderr_has("and every load and store");
+    stale().build().run(&options).success().stderr_has("but not loads and stores");
+}
+
+#[test]
+fn a_checked_library_is_checked_in_a_plain_program() {
+    let library = Source::c(STALE).openacc().checked().shared().build();
+    let loader = Source::c(
+        r#"
+#include <dlfcn.h>
+int main(int argc, char **argv) {
+    return ((int (*)(void))dlsym(dlopen(argv[1], RTLD_NOW), "compute"))();
+}"#,
+    );
+    loader.plain().build().command(&[]).arg(library.path()).run().fails_with("stale-host-read");
+}
+
+#[test]
+fn a_program_with_the_real_thread_sanitizer_keeps_it() {
+    let race = Source::c(
+        "
+#include <pthread.h>
+int shared;
+static void *add(void *unused) { shared++; return unused; }
+int main(void) {
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++) pthread_create(&threads[i], 0, add, 0);
+    for (int i = 0; i < 2; i++) pthread_join(threads[i], 0);
+}",
+    );
+    let program = race.flags(["-fsanitize=thread"]).build();
+    // GCC 12's runtime cannot start under a kernel's widest address randomisation.
+    let mut run = command("setarch");
+    run.args(["-R", OFFMAP, "run"]).arg(program.path()).run().stderr_has("data race");
+}
+
+#[test]
+fn keep_going_reports_each_statement_once() {
+    let program = Source::c(
+        "
+int main(void) {
+    int a[4096] = {0}, b[4096], sum = 0;
+    #pragma acc data copyin(a) create(b)
+    for (int step = 0; step < 3; step++) {
+        #pragma acc parallel loop
+        for (int i = 0; i < 4096; i++) a[i] = b[i];
+        for (int i = 0; i < 4096; i++) sum += a[i];
+    }
+    return sum;
+}",
+    );
+    let outcome = program.openacc().checked().build().run(&["--keep-going"]);
+    let expected = ["error[uninitialized-read]", "error[stale-host-read]"];
+    outcome.failure().expect(outcome.findings() == expected, "two findings");
+}
+
+#[test]
+fn halos_that_mpi_writes_are_no_mistake() {
+    require!("mpicc", "mpirun");
+    let text = r#"
+#include <mpi.h>
+int main(int argc, char **argv) {
+    int rank, sum = 0;
+    static int u[1000];
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    #pragma acc data copy(u)
+    for (int step = 1; step <= 3; step++) {
+        #pragma acc parallel loop
+        for (int i = 0; i < 1000; i++) u[i] = i < 100 ? -1 : rank + step;
+        #pragma acc update self(u[900:100])
+        MPI_Sendrecv(u + 900, 100, MPI_INT, !rank, 0, u, 100, MPI_INT, !rank, 0, MPI_COMM_WORLD,
+                     MPI_STATUS_IGNORE);
+        sum += u[0];
+        #pragma acc update device(u[0:100])
+        #pragma acc parallel loop reduction(+:sum)
+        for (int i = 0; i < 100; i++) sum += u[i];
+    }
+    MPI_Finalize();
+    return sum != 101 * (6 + 3 * !rank);
+}"#;
+    let folder = scratch_with(&[("halo.c", text)]);
+    offmap(["cc", "--check", "mpicc", "-O2", "-fopenacc", "halo.c"])
+        .current_dir(&folder)
+        .run()
+        .success();
+    mpirun().args([OFFMAP, "run", "./a.out"]).current_dir(&folder).run().success().no_findings();
+}
