@@ -51,7 +51,7 @@ void an_algorithm_reads_stale_elements() {
   std::vector<double> values(N);
   double *data = values.data();
 #pragma omp target map(to: data[0:N])
-  std::fill(data, data + N, 1.5); // shown
+  std::fill(data, data + N, 1.5);
   sink = *std::max_element(values.begin(), values.end()); // finds stale-host-read
 }
 

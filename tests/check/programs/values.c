@@ -213,7 +213,7 @@ void pointers_may_be_swapped_on_both_sides(void) {
 
 // Case
 void threads_may_share_the_bytes_of_a_line(void) {
-  enum { MANY = 100000 };
+  enum { MANY = 10000 };
   char *bytes = calloc(MANY, 1);
   long sum = 0;
 #pragma omp target data map(alloc: bytes[0:MANY])

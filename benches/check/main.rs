@@ -1,0 +1,83 @@
+//! What `--check` costs, beside ThreadSanitizer and Valgrind: `cargo bench --bench check`.
+//!
+//! Each program prints how much it mapped and its result, and then waits for its input to end, while
+//! its memory is measured. No tool gives memory back before that.
+
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use support::{Source, command};
+
+const ROUNDS: usize = 3;
+/// A variable that tells a run's processes from all others.
+const MARK: &str = "CHECK_BENCHMARK";
+
+struct Sample {
+    line: String,
+    time: Duration,
+    memory: usize,
+}
+
+fn main() {
+    println!("{:<9} {:<26} {:>7} {:>8} {:>13}", "", "", "seconds", "to plain", "extra/mapped");
+    for name in ["stencil", "chase"] {
+        let source = || Source::file(format!("benches/check/{name}.c")).openacc().flags(["-O2"]);
+        let (plain, checked) = (source().build(), source().checked().build());
+        let sanitized = source().flags(["-fsanitize=thread"]).build();
+        let (mut tsan, mut valgrind) = (command("setarch"), command("valgrind"));
+        tsan.arg("-R").arg(sanitized.path());
+        valgrind.arg("--quiet").arg(plain.path());
+        // The other tools run the regions on the host, and so have no device copy to pay for.
+        let mut runs = [
+            ("the host alone", plain.alone(), 0),
+            ("offmap run", plain.command(&[]), 1),
+            ("offmap run --check", checked.command(&["--check"]), 1),
+            ("ThreadSanitizer, on the host", tsan, 0),
+            ("Valgrind, on the host", valgrind, 0),
+        ];
+        // The rounds are interleaved and the best is kept, so that other load counts against no one.
+        let mut round = || runs.each_mut().map(|(_, command, _)| sample(command));
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| round()).collect();
+        let best = |run: usize| rounds.iter().map(|it| &it[run]).min_by_key(|it| it.time).unwrap();
+        let mapped: f64 = best(0).line.split(' ').next().unwrap().parse().unwrap();
+        for (run, &(tool, _, baseline)) in runs.iter().enumerate() {
+            let Sample { line, time, memory } = best(run);
+            assert_eq!(*line, best(0).line, "{tool}");
+            let extra = (*memory as f64 - best(baseline).memory as f64) / mapped;
+            let (seconds, ratio) = (time.as_secs_f64(), time.div_duration_f64(best(1).time));
+            println!("{name:<9} {tool:<28} {seconds:>5.2} {ratio:>8.1} {extra:>13.2}");
+        }
+    }
+}
+
+fn sample(command: &mut Command) -> Sample {
+    let mark = std::process::id().to_string();
+    let start = Instant::now();
+    let mut child = command.env(MARK, &mark).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut line = String::new();
+    BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+    let (time, memory) = (start.elapsed(), memory_of(&format!("{MARK}={mark}")));
+    assert!(child.wait().unwrap().success(), "{command:?}");
+    Sample { line, time, memory }
+}
+
+/// The bytes of data of all processes that have `variable`. Pages that they share count once.
+fn memory_of(variable: &str) -> usize {
+    let of_process = |entry: std::io::Result<fs::DirEntry>| {
+        let folder = entry.ok()?.path();
+        let environment = fs::read(folder.join("environ")).ok()?;
+        environment.split(|&byte| byte == 0).find(|it| *it == variable.as_bytes())?;
+        let rollup = fs::read_to_string(folder.join("smaps_rollup")).ok()?;
+        let sizes = rollup.lines().filter_map(|line| {
+            let size = line.strip_prefix("Pss_Anon:").or(line.strip_prefix("Pss_Shmem:"))?;
+            size.trim_end_matches("kB").trim().parse::<usize>().ok()
+        });
+        Some(sizes.sum::<usize>() << 10)
+    };
+    fs::read_dir("/proc").unwrap().filter_map(of_process).sum()
+}

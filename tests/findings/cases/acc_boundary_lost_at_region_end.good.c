@@ -1,0 +1,13 @@
+// An update sends the element.
+// offmap: --check
+int main(void) {
+  double u[8] = {0};
+#pragma acc data copy(u)
+  {
+#pragma acc parallel loop
+    for (int i = 1; i < 8; i++) u[i] = i;
+    u[0] = 100;
+#pragma acc update device(u[0:1])
+  }
+  return u[0] != 100;
+}

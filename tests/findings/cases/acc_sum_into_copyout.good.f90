@@ -1,0 +1,12 @@
+! `copy` does.
+! offmap: --check
+program main
+  real :: flux(8)
+  integer :: i
+  flux = 0
+  !$acc parallel loop copy(flux)
+  do i = 1, 8
+    flux(i) = flux(i) + i
+  end do
+  if (flux(8) /= 8) stop 1
+end program

@@ -1,0 +1,11 @@
+// It is mapped both ways.
+// offmap: --check
+#include <vector>
+
+int main() {
+  std::vector<int> bins(16, 1);
+  int *data = bins.data();
+#pragma omp target teams distribute parallel for map(tofrom: data[0:16])
+  for (int i = 0; i < 16; i++) data[i] += i;
+  return bins[15] != 16;
+}
