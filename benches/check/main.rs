@@ -58,7 +58,8 @@ fn main() {
 fn sample(command: &mut Command) -> Sample {
     let mark = std::process::id().to_string();
     let start = Instant::now();
-    let mut child = command.env(MARK, &mark).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.env(MARK, &mark).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(child.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
     let (time, memory) = (start.elapsed(), memory_of(&format!("{MARK}={mark}")));

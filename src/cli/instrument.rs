@@ -26,10 +26,11 @@ pub(super) fn flags(library: &[u8], is_fortran: bool) -> Result<Vec<OsString>, F
     let folder = cache.folder().display();
     let compile =
         format!("{INSTRUMENTATION} {NO_INVENTED_LOADS} -mstringop-strategy=libcall -fno-plt");
-    let link = format!(
-        "--push-state --no-as-needed {folder}/{LIBRARY_NAME} --pop-state -rpath {folder} {}",
-        wrappers(library)
-    );
+    // libgomp keeps a `nowait` construct pending, even for a program that calls nothing of it.
+    let libraries = format!("{folder}/{LIBRARY_NAME} %{{fopenmp:-lgomp}}");
+    let wrappers = wrappers(library);
+    let link =
+        format!("--push-state --no-as-needed {libraries} --pop-state -rpath {folder} {wrappers}");
     let specs = format!("*cc1_options:\n+ {compile}\n\n*link:\n+ %{{!r:{link}}}\n\n");
     let name = format!("check-{:x}.specs", twox_hash::XxHash3_64::oneshot(specs.as_bytes()));
     let path = cache

@@ -229,7 +229,8 @@ pub(super) fn out_of_bounds(
     let (start, end) = (nearest.device.start(), nearest.device.end());
     let label = match range.start() {
         first if first < start => format!("{} before its start", Bytes(start.offset_from(first))),
-        first if first >= end => format!("{} past its end", Bytes(first.offset_from(end))),
+        first if first == end => "just past its end".to_owned(),
+        first if first > end => format!("{} past its end", Bytes(first.offset_from(end))),
         _ => format!("runs {} past its end", Bytes(range.end().offset_from(end))),
     };
     let Some(host) = nearest.host_range() else {
