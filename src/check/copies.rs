@@ -77,15 +77,17 @@ impl Ledger {
         let Some((block, sides)) = found else { return };
         let Some(pair) = sides.pair(block, target) else { return };
         let lost = block.history.loss.as_ref().and_then(|loss| loss.range.intersection(host));
-        pair.own.mark(block.part(host), |line, bits| {
-            pair.across(line, bits, |source, bits| source.poisoned(source.marked() & bits))
-        });
-        if let Some(lost) = lost {
-            pair.own.mark(block.part(lost), |line, bits| {
-                // The runtime may have found that there was nothing to copy.
-                let marked = pair.across(line, bits, |source, _| source.marked());
+        let carry = |range, choose: fn(Line, u64) -> u64| {
+            pair.own.mark(block.part(range), |line, bits| {
+                let marked =
+                    pair.across(line, bits, |source, bits| choose(source, source.marked() & bits));
+                // The runtime leaves out a copy that the program cannot have meant.
                 marked & !cells(pair.differing(line, marked))
-            });
+            })
+        };
+        carry(host, Line::poisoned);
+        if let Some(lost) = lost {
+            carry(lost, |_, marked| marked);
         }
     }
 

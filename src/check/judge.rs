@@ -53,17 +53,12 @@ impl Misread {
 
 pub(crate) enum HostVerdict {
     Misread(Box<Misread>),
-    /// This construct's copy has yet to run.
-    Queued {
-        device: usize,
-        construct: Construct,
-        copy: HostRange,
-    },
-    /// It has run, and changed the value, but the program has not waited for it.
+    /// The program has not waited for this construct's copy. If that has run, it changed the value.
     Early {
         device: usize,
         construct: Construct,
         copy: HostRange,
+        has_run: bool,
     },
 }
 
@@ -84,10 +79,8 @@ impl Ledger {
     pub fn judge_host_load(&mut self, range: HostRange) -> Option<HostVerdict> {
         if let Some(pending) = self.pending_at(range.start()) {
             let (device, construct, copy) = (pending.device, pending.construct, pending.host);
-            return Some(match pending.stage {
-                Stage::Arrived => HostVerdict::Early { device, construct, copy },
-                _ => HostVerdict::Queued { device, construct, copy },
-            });
+            let has_run = matches!(pending.stage, Stage::Arrived);
+            return Some(HostVerdict::Early { device, construct, copy, has_run });
         }
         let holders = self.devices.iter().filter_map(|(&number, device)| {
             let block = device.blocks.at(range.start())?;

@@ -38,7 +38,7 @@ use self::line::Line;
 pub(crate) use self::pair::Side;
 pub(crate) use self::shadow::Shadow;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
-use crate::construct::{Construct, ConstructKind};
+use crate::construct::{Construct, ConstructKind, QueueId};
 use crate::device::emulated::HostView;
 use crate::error::{Error, Result};
 use crate::event::{Direction, Event, EventKind, Observer, Phase};
@@ -105,9 +105,9 @@ impl Checker {
         self.ledger().judge_host_load(range)
     }
 
-    /// Follows the wait that a [`HostVerdict::Queued`] asks for.
-    pub fn stop_hurrying(&self) {
-        self.ledger().stop_hurrying();
+    /// Follows the wait that a [`HostVerdict::Early`] asks for.
+    pub fn stop_hurrying(&self, device: usize, queue: Option<QueueId>) {
+        self.ledger().stop_hurrying(device, queue);
     }
 
     /// Judges an access by the region that this thread has launched, and returns that construct too.

@@ -10,7 +10,7 @@ use super::line::{LINE, cells};
 use super::pair::Replica;
 use super::ranges::numbers;
 use crate::address::{HostAddr, HostRange};
-use crate::construct::Construct;
+use crate::construct::{Construct, QueueId};
 use crate::event::{Event, Transfer};
 
 pub(super) struct Pending {
@@ -93,8 +93,11 @@ impl Ledger {
         Some(&self.pending[at])
     }
 
-    /// The queue that a load hurried has finished.
-    pub fn stop_hurrying(&mut self) {
+    /// The queue that a load hurried has finished, and any copy that is left on it was dropped.
+    pub fn stop_hurrying(&mut self, device: usize, queue: Option<QueueId>) {
+        self.forget_pending(|it| {
+            matches!(it.stage, Stage::Hurried) && (it.device, it.construct.queue) == (device, queue)
+        });
         let hurried = self.pending.iter_mut().filter(|it| matches!(it.stage, Stage::Hurried));
         hurried.for_each(|pending| pending.stage = Stage::Queued);
     }

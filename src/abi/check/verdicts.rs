@@ -16,7 +16,7 @@ use crate::construct::{Construct, ConstructKind, Site};
 use crate::device::emulated::{DeviceView, Query};
 use crate::error::{Access, ErrorKind, Fault};
 use crate::options::Level;
-use crate::report::{Finding, Scene, Survival, accesses};
+use crate::report::{Finding, Scene, Spot, Survival, accesses};
 use crate::runtime::missing_wait;
 use crate::{source, stdio};
 
@@ -68,15 +68,14 @@ fn judge_host(range: HostRange, resume: usize) -> bool {
             });
             misread.history.host
         }
-        HostVerdict::Queued { device, construct, copy } => {
-            if !changes_early(range, device, &here.on(construct.queue)) {
+        HostVerdict::Early { device, construct, copy, has_run } => {
+            if !has_run && !changes_early(range, device, &here.on(construct.queue)) {
                 return false;
             }
-            findings::survive(missing_wait(&construct, copy, false), &here, device);
-            copy
-        }
-        HostVerdict::Early { device, construct, copy } => {
-            findings::survive(missing_wait(&construct, copy, false), &here, device);
+            // GCC moves a region's scalars through temporaries, before and after the launch.
+            if !Spot::at(here.site).directive.is_some_and(|it| it.is_compute()) {
+                findings::survive(missing_wait(&construct, copy, false), &here, device);
+            }
             copy
         }
     };
@@ -95,7 +94,7 @@ fn changes_early(range: HostRange, device: usize, wait: &Construct) -> bool {
     let before = digest();
     if let Some((context, checker)) = devices::if_open(device).zip(checker()) {
         findings::settle(context.wait(wait), wait, context);
-        checker.stop_hurrying();
+        checker.stop_hurrying(device, wait.queue);
     }
     digest() != before
 }

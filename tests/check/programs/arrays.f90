@@ -118,4 +118,23 @@ contains
       u(i) = 2 ! finds out-of-bounds
     end do
   end subroutine
+
+  ! Case
+  subroutine a_queued_kernel_has_temporaries() bind(c)
+    real :: u(n), old
+    integer :: i, round
+    u = 0
+    !$acc data copy(u)
+    do round = 1, 3
+      !$acc kernels async(1)
+      do i = 1, n
+        old = u(i)
+        u(i) = old + round
+      end do
+      !$acc end kernels
+    end do
+    !$acc wait
+    !$acc end data
+    if (any(u /= 6)) error stop
+  end subroutine
 end module
