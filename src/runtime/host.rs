@@ -15,7 +15,7 @@ pub(crate) trait Host: Sync {
 }
 
 /// A call is in progress only while its return address lies where it was put.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct FrameMark {
     pub slot: HostAddr,
     pub return_address: HostAddr,

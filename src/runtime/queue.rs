@@ -9,7 +9,7 @@ use super::diagnose::Reach;
 use super::hazard::{Rival, Touch, Use, missing_wait};
 use super::perform::{host_bytes, host_pointer, set_aside};
 use super::region::QueuedRegion;
-use super::return_trip::ReturnTrip;
+use super::return_trip::{Heir, ReturnTrip};
 use super::schedule::Ticket;
 use super::{Context, Locked};
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange};
@@ -41,6 +41,7 @@ pub(super) enum Task {
         host: HostRange,
         device: DeviceAddr,
         bytes: Arc<[u8]>,
+        heir: Option<Heir>,
     },
     Return(ReturnTrip),
     Region(Box<QueuedRegion>),
@@ -118,11 +119,13 @@ impl Context {
                 Step::Upload { host, device } if held_back => {
                     queued(Direction::ToDevice, host, device);
                     // What an earlier job has yet to bring back cannot be read now.
-                    if self.follow_downloads(job, host) && !self.awaits_only_incidentals(host) {
-                        Task::Step(step)
-                    } else {
-                        job.captured += host.len();
-                        Task::Send { host, device, bytes: host_bytes(host).into() }
+                    match self.follow_downloads(job, host).then(|| self.heir(host)) {
+                        Some(None) => Task::Step(step),
+                        heir => {
+                            job.captured += host.len();
+                            let (bytes, heir) = (host_bytes(host).into(), heir.flatten());
+                            Task::Send { host, device, bytes, heir }
+                        }
                     }
                 }
                 Step::Download { host, device } if held_back => {
@@ -263,7 +266,7 @@ impl Context {
     fn run(&self, task: Task, construct: &Construct) -> Result<()> {
         match task {
             Task::Step(step) => self.perform(step, construct),
-            Task::Send { host, device, bytes } => self.send(construct, host, &bytes, device),
+            Task::Send { host, device, bytes, .. } => self.send(construct, host, &bytes, device),
             Task::Return(trip) => self.bring_back(trip, construct),
             Task::Region(region) => self.run_queued(*region, construct),
             Task::Refused(reason) => {

@@ -25,6 +25,11 @@ pub(super) struct ReturnTrip {
     pub refusal: Option<Error>,
 }
 
+/// Marks an upload that was captured while incidental copies to its memory were queued.
+pub(super) struct Heir {
+    frame: Option<FrameMark>,
+}
+
 impl ReturnTrip {
     /// Whether the compiler may have asked for it, and not the program.
     pub fn is_incidental(&self) -> bool {
@@ -54,16 +59,16 @@ impl Context {
         })
     }
 
-    /// Whether each queued copy to `host` is incidental, and so passes its value on.
-    pub(super) fn awaits_only_incidentals(&self, host: HostRange) -> bool {
+    /// `None` unless each queued copy to `host` is incidental, and so passes its value on.
+    pub(super) fn heir(&self, host: HostRange) -> Option<Heir> {
         let mut holds = true;
         self.schedule.visit(|_, job| {
             holds &= job.tasks.iter().all(|task| match task {
-                Task::Return(trip) if trip.is_incidental() && trip.host == host => true,
+                Task::Return(trip) if trip.is_incidental() => true,
                 _ => task.destination().is_none_or(|written| !written.overlaps(host)),
             });
         });
-        holds
+        holds.then(|| Heir { frame: self.host.and_then(|program| program.frame_of(host.start())) })
     }
 
     pub(super) fn bring_back(&self, trip: ReturnTrip, construct: &Construct) -> Result<()> {
@@ -79,7 +84,7 @@ impl Context {
         let has_changed = sent.as_deref() != Some(&result);
         let incidental = sent.filter(|_| is_incidental);
         if let Some(old) = incidental.as_ref().filter(|_| has_changed) {
-            self.pass_on(host, old, &result.into());
+            self.pass_on(host, frame, old, &result);
         }
         match (refusal, incidental) {
             (Some(_), _) if !has_changed => {}
@@ -99,15 +104,24 @@ impl Context {
         Ok(())
     }
 
-    /// Later work that was queued with the `old` value is to have the `new` one.
-    fn pass_on(&self, variable: HostRange, old: &[u8], new: &Arc<[u8]>) {
+    /// Later work that was queued with the `old` value of this variable is to have the `new` one.
+    fn pass_on(&self, variable: HostRange, owner: Option<FrameMark>, old: &[u8], new: &[u8]) {
         self.schedule.visit(|_, job| {
             for task in &mut job.tasks {
-                if let Task::Send { host, bytes, .. }
-                | Task::Return(ReturnTrip { host, sent: Some(bytes), .. }) = task
-                    && (*host, &**bytes) == (variable, old)
-                {
-                    *bytes = new.clone();
+                let (Task::Send { host, bytes, heir: Some(Heir { frame }), .. }
+                | Task::Return(ReturnTrip { host, sent: Some(bytes), frame, .. })) = task
+                else {
+                    continue;
+                };
+                let Some(shared) = variable.intersection(*host).filter(|_| *frame == owner) else {
+                    continue;
+                };
+                let [from, to] = [variable, *host].map(|whole| {
+                    let start = shared.start().offset_from(whole.start());
+                    start..start + shared.len()
+                });
+                if bytes[to.clone()] == old[from.clone()] {
+                    Arc::make_mut(bytes)[to].copy_from_slice(&new[from]);
                 }
             }
         });

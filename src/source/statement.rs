@@ -69,6 +69,18 @@ impl SourceFile {
         (number..).take_while(move |&n| self.line(n).is_some_and(|line| !ends_function(line)))
     }
 
+    /// The lines of the C statement that starts at `first`.
+    pub fn statement_at(&self, first: u32) -> RangeInclusive<u32> {
+        let mut depth = 0;
+        let lines = (first..).map_while(|number| Some((number, self.code(number)?)));
+        let mut ends = lines.filter(|(_, code)| {
+            depth += code.matches(['{', '(']).count() as isize
+                - code.matches(['}', ')']).count() as isize;
+            depth <= 0 && code.ends_with([';', '}'])
+        });
+        first..=ends.next().map_or(first, |(number, _)| number)
+    }
+
     /// Whether a statement starts on this line that is not the unbraced body of another.
     pub fn stands_alone(&'static self, number: u32) -> bool {
         let is_code = |&(_, code): &(u32, &str)| {

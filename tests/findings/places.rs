@@ -103,3 +103,27 @@ fn stacks_of_causes_are_shown_on_request() {
     program.run(&[]).fails_with("partly-present").stderr_lacks("main at main.c:6");
     program.run(&["--stacks"]).stderr_has("map at main.c:2").stderr_has("main at main.c:6");
 }
+
+#[test]
+fn a_pointer_that_was_optimised_away_is_named_by_elimination() {
+    require!("gcc");
+    for directive in ["acc parallel loop copyin(x[0:n])", "omp target teams loop map(to: x[0:n])"] {
+        let text = format!(
+            "#include <stdlib.h>
+int main(int count, char **arguments) {{
+  int n = 1000 * count;
+  float *x = calloc(n, sizeof *x), *y = calloc(n, sizeof *y);
+#pragma {directive}
+  for (int i = 0; i < n; i++)
+    y[i] += 2 * x[i];
+}}
+"
+        );
+        let program = Source::c(&text).openacc().openmp().flags(["-O2"]).build();
+        let outcome = program.run(&[]);
+        outcome
+            .fails_with("host-pointer-on-device")
+            .stderr_has("through `y`")
+            .stderr_has("y[0:n])");
+    }
+}

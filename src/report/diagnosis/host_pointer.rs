@@ -6,7 +6,7 @@ use crate::code::Code;
 use crate::error::{Access, Fault};
 use crate::report::{Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, BlockInfo};
-use crate::source::{Frame, Holder};
+use crate::source::{Directive, Frame, Holder, Name, find_mention};
 
 pub(super) const WORKS_ON_HOST: &str =
     "this works on the host, and faults on a GPU that has its own memory";
@@ -28,11 +28,15 @@ pub(super) fn followed(
     {
         return called(&stop);
     }
+    let element = or_by_elimination(scene, &stop, element);
     let data = element.base("host memory");
     let ((did, does), is_named) = (stop.verbs(), data.name.is_some());
     let is_mapped = target.is_some_and(|block| block.host.contains(address));
     let message = match (is_named, is_mapped) {
         (true, true) => format!("device code {did} the host's {data}, and not its device copy"),
+        (true, false) if element.section() == data.section() && data.is_pointer() => {
+            format!("device code {did} through {data}, whose data is not on the device")
+        }
         (true, false) => format!("device code {did} {element}, which is not on the device"),
         (false, _) => format!("device code {did} host memory"),
     };
@@ -84,6 +88,7 @@ pub(super) fn nulled(
     let pointers: Vec<_> = values
         .iter()
         .map(|&value| scene.element(value, None, &stop.spot).base("a pointer"))
+        .map(|pointer| or_by_elimination(scene, &stop, pointer))
         .collect();
     // Null plus an index does not tell which of them it was, but the line may.
     let on_line: Vec<_> = pointers.iter().filter(|pointer| stop.spot.mentions(pointer)).collect();
@@ -138,6 +143,30 @@ fn before_section(scene: &Scene, stop: &Stop, block: &BlockInfo) -> Finding {
         .mapped(&section, block.mapped_at)
         .note("without a clause, GCC translates a pointer only if the element that it points to is present")
         .fix(Fix::new("name the section on the region too", edit))
+}
+
+/// Optimised code forgets a pointer's value. It is still named if it is the only such pointer that
+/// the region uses, and that no directive of the function has given a section.
+fn or_by_elimination(scene: &Scene, stop: &Stop, found: Subject) -> Subject {
+    let is_unnamed = found.path().is_none() && stop.region.shares_function(&scene.here);
+    let Some(region) = stop.region.directive.as_ref().filter(|_| is_unnamed) else { return found };
+    let (file, last) = (region.file, *region.lines.end());
+    let above =
+        (1..=last).rev().take_while(|&n| file.line(n).is_some_and(|it| !it.starts_with('}')));
+    let earlier: Vec<_> = above.filter_map(|number| Directive::in_file(file, number)).collect();
+    let is_used = |name: &Name| {
+        let mut body = file.statement_at(last + 1).filter_map(|number| file.code(number));
+        body.any(|code| find_mention(code, &name.path).is_some())
+    };
+    let has_section = |name: &Name| {
+        earlier.iter().filter_map(|it| it.item(&name.path)).any(|item| item.text != item.path)
+    };
+    let mut suspects = scene.scope.lost_pointers();
+    suspects.retain(|name| is_used(name) && !has_section(name));
+    match <[_; 1]>::try_from(suspects) {
+        Ok([name]) => Subject::new(Some(name), ""),
+        Err(_) => found,
+    }
 }
 
 fn map_for_region(scene: &Scene, stop: &Stop, data: &Subject, is_mapped: bool) -> Fix {

@@ -10,7 +10,7 @@ use crate::source::Item;
 
 pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<AllocationInfo>) -> Finding {
     let Scene { here, construct, .. } = scene;
-    let data = scene.data(range, construct.site);
+    let data = demanded(scene, range);
     let label = match construct.kind {
         ConstructKind::Update => "there is no device copy to update",
         _ => "must be present already",
@@ -35,6 +35,15 @@ pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<Allocation
         )),
         None => finding.fix(map_first(scene, &data)),
     }
+}
+
+/// Where the variable was optimised away, it can only be one that a `present` clause names.
+fn demanded(scene: &Scene, range: HostRange) -> Subject {
+    let data = scene.data(range, scene.construct.site);
+    let directive =
+        scene.here.directive.as_ref().filter(|it| !it.has("default") && data.path().is_none());
+    let items = directive.iter().flat_map(|it| &it.items).filter(|item| item.clause == "present");
+    scene.scope.only_candidate(items, range).map_or(data, |name| Subject::new(Some(name), ""))
 }
 
 pub(super) fn on_other_device(

@@ -17,7 +17,7 @@ pub(in crate::source) struct Variable {
 impl Variable {
     fn new(die: Die) -> Option<Self> {
         if !matches!(die.tag(), dw::DW_TAG_variable | dw::DW_TAG_formal_parameter)
-            || !die.entry.has_attr(dw::DW_AT_location)
+            || die.entry.has_attr(dw::DW_AT_declaration)
         {
             return None;
         }
@@ -97,7 +97,8 @@ fn collect_globals(scope: &Die, globals: &mut Vec<Variable>) {
             dw::DW_TAG_module | dw::DW_TAG_namespace | dw::DW_TAG_common_block => {
                 collect_globals(&child, globals);
             }
-            _ => globals.extend(Variable::new(child)),
+            _ if child.entry.has_attr(dw::DW_AT_location) => globals.extend(Variable::new(child)),
+            _ => {}
         }
     }
 }

@@ -13,7 +13,7 @@ use std::fmt;
 
 use self::areas::{Area, Explorer};
 use super::directive::{Directive, Item};
-use super::dwarf::{Machine, Variable};
+use super::dwarf::{Machine, Shape, Variable};
 use super::frame::{Line, locate, source_name};
 use super::module::Module;
 use super::stack::activations;
@@ -193,6 +193,28 @@ impl Scope {
             functions.find_map(best_of).or_else(|| best_of(self.globals()))
         };
         search(true).or_else(|| search(false)).or_else(|| symbol_name(query))
+    }
+
+    /// The C pointers of the function at hand whose values were optimised away.
+    pub fn lost_pointers(&self) -> Vec<Name> {
+        let own = self.locals().iter().filter(|root| matches!(root.function, Some((0, _))));
+        let is_known =
+            |root: &&Root| self.explorer.machine.storage(&root.variable, root.call).is_some();
+        let (known, lost): (Vec<_>, Vec<_>) = own.partition(is_known);
+        let mut names: Vec<_> = (lost.iter().map(|root| &root.variable))
+            .filter(|it| !it.language.is_fortran() && matches!(it.ty.shape(), Shape::Pointer(_)))
+            .map(|it| it.name)
+            .filter(|name| known.iter().all(|root| root.variable.name != *name))
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        let name = |path: &str| Name {
+            text: path.into(),
+            path: path.into(),
+            holder: Holder::Pointer,
+            ..Name::default()
+        };
+        names.into_iter().map(name).collect()
     }
 
     /// The name that the outermost caller has for the memory, if one other than the function at

@@ -213,3 +213,34 @@ void a_copy_out_may_wait_through_a_third_queue_or_take_other_bytes(void)
 #pragma acc wait
     assert(a[0] == 1);
 }
+
+static void add_from_small_table(int *sum, int value)
+{
+    int table[3] = {0, 0, value};
+#pragma acc serial copy(table) present(sum[0:1]) async(1)
+    table[0] = *sum += table[0] + table[2];
+}
+
+static void add_from_large_table(int *sum, int value)
+{
+    int table[100] = {value};
+#pragma acc serial copy(table) present(sum[0:1]) async(1)
+    for (int i = 0; i < 100; i++)
+        *sum += table[i];
+}
+
+/* Checks QUEUE-5, QUEUE-12. */
+void a_late_copy_reaches_later_uses_of_its_own_variable_only(void)
+{
+    int sum = 0, a[8] = {0};
+#pragma acc enter data copyin(sum)
+    add_from_small_table(&sum, 1);
+    add_from_large_table(&sum, 10);
+#pragma acc exit data copyout(sum) async(1)
+#pragma acc serial copy(a[2:2]) async(1)
+    a[3] = 5;
+#pragma acc serial copy(a) async(1)
+    a[0] = a[3];
+#pragma acc wait
+    assert(sum == 11 && a[0] == 5 && a[3] == 5);
+}
