@@ -8,6 +8,7 @@ use crate::construct::{Construct, ConstructKind, Model, Site};
 use crate::error::{Error, Result};
 use crate::mapping::{Placement, Plan, Request, Scope, Step, Storage, Table};
 use crate::policy::PointerUpdate;
+use crate::snapshot::Listing;
 
 const MOST_ENTRIES: usize = 8;
 /// Lists name the first few, and a descriptor is read from there on.
@@ -107,9 +108,12 @@ struct Device {
 impl Device {
     fn run(&mut self, kind: ConstructKind, request: &Request<'_>) {
         let Self { table, accounts, regions } = self;
+        // A dead descriptor is dropped before the construct is judged (FORTRAN-4).
         let state = |table: &Table, accounts: &Accounts| {
-            let listing = table.listing();
-            (listing.blocks, listing.pointers, accounts.live.len())
+            let Listing { mut blocks, mut pointers } = table.listing();
+            blocks.retain(|block| !table.is_descriptor(block.host));
+            pointers.retain(|pointer| !table.is_descriptor(HostRange::new(pointer.slot, 1)));
+            (blocks, pointers, accounts.live.len())
         };
         let before = state(table, accounts);
         let (mut plan, mut scope) = <(Plan, Scope)>::default();
@@ -124,7 +128,10 @@ impl Device {
             _ => table.begin(request, accounts, &mut plan, &mut scope),
         };
         match (outcome, kind) {
-            (Err(_), _) => assert_eq!((state(table, accounts), &*plan.steps), (before, &[][..])),
+            (Err(_), _) => {
+                assert_eq!(state(table, accounts), before);
+                assert!(plan.steps.iter().all(|step| matches!(step, Step::Free(_))));
+            }
             (Ok(()), ConstructKind::Compute) => table.end(&scope, request, accounts, &mut plan),
             (Ok(()), ConstructKind::DataBegin) => regions.push(scope),
             (Ok(()), _) => {}
