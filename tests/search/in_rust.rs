@@ -22,8 +22,9 @@ fn is_expressible(step: &Step) -> bool {
     let sections: Vec<_> = sections.collect();
     let is_shared = |cells| sections.iter().filter(|other| overlap(cells, other)).count() > 1;
     // Mutable views may not overlap, and the host cannot read a pointer that a queue may write.
-    !(*kind == Kind::Compute && sections.iter().any(is_shared))
-        && !(queue.is_some() && sections.iter().any(|cells| overlap(cells, &POINTERS)))
+    let views_overlap = *kind == Kind::Compute && sections.iter().any(is_shared);
+    let queues_pointers = queue.is_some() && sections.iter().any(|it| overlap(it, &POINTERS));
+    !views_overlap && !queues_pointers
 }
 
 /// The data clauses of one construct on one array.
