@@ -7,7 +7,7 @@ use super::clause::{Clause, Copying, Data, Presence, Role};
 use super::layout::{Found, reject_device_address};
 use super::plan::{Plan, Request, Step, Storage};
 use super::table::{Lookup, Table};
-use crate::address::{DeviceAddr, HostRange, POINTER_SIZE};
+use crate::address::{HostRange, POINTER_SIZE};
 use crate::error::{ErrorKind, Result};
 use crate::snapshot::{PointerInfo, PointerState};
 
