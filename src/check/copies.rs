@@ -148,7 +148,8 @@ impl Block {
             let written = |line: Line, bits| source.behind(line, bits) & !line.poisoned(bits);
             return source.own.apply(part, |line, bits| line.unmark(written(line, bits)));
         }
-        let is_asked_for = target == Side::Device || construct.kind == ConstructKind::Update;
+        let is_asked_for = target == Side::Device
+            || matches!(construct.kind, ConstructKind::Update | ConstructKind::Routine);
         self.history.loss = Some(Box::new(Loss {
             target,
             range,

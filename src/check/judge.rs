@@ -82,6 +82,7 @@ impl Ledger {
             let has_run = matches!(pending.stage, Stage::Arrived);
             return Some(HostVerdict::Early { device, construct, copy, has_run });
         }
+        self.drop_blocks(range, Block::has_left_scope);
         let holders = self.devices.iter().filter_map(|(&number, device)| {
             let block = device.blocks.at(range.start())?;
             let pair = device.sides.pair(block, Side::Host);

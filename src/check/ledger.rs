@@ -16,6 +16,7 @@ use crate::address::{DeviceAddr, DeviceRange, DeviceSpace, HostAddr, HostRange, 
 use crate::arch::PAGE;
 use crate::construct::{Construct, QueueId, Site};
 use crate::device::emulated::HostView;
+use crate::runtime::FrameMark;
 use crate::snapshot::AllocationInfo;
 
 pub(super) struct Ledger {
@@ -52,6 +53,8 @@ pub(super) struct Block {
     pub copy: Option<Replica>,
     /// Whether the host's memory exists, which a block that is never copied does not need.
     pub is_readable: OnceCell<bool>,
+    /// The call that it is a local variable of.
+    pub frame: Option<FrameMark>,
     pub uploads: u32,
     /// For each side, whether it has stored since its last copy to the other.
     pub has_news: [bool; 2],
@@ -113,6 +116,13 @@ fn is_readable(range: HostRange) -> bool {
 impl Block {
     pub fn len(&self) -> usize {
         self.history.host.len()
+    }
+
+    /// Whether its function has returned. The program is using the same stack.
+    pub fn has_left_scope(&self) -> bool {
+        // SAFETY: the slot lies on that stack.
+        let now_at = |slot: HostAddr| unsafe { slot.as_ptr::<HostAddr>().read_volatile() };
+        self.frame.is_some_and(|frame| now_at(frame.slot) != frame.return_address)
     }
 
     /// The offsets of what it has of `range`.

@@ -12,6 +12,7 @@ use super::ranges::numbers;
 use crate::address::{DeviceRange, HostRange};
 use crate::arch::PAGE;
 use crate::construct::Site;
+use crate::runtime::FrameMark;
 use crate::snapshot::{AllocationInfo, BlockInfo, Lifetime};
 
 /// How far from an allocation the unused memory is closed.
@@ -46,7 +47,7 @@ impl Ledger {
         });
     }
 
-    pub fn mapped(&mut self, number: usize, info: &BlockInfo) {
+    pub fn mapped(&mut self, number: usize, info: &BlockInfo, frame: Option<FrameMark>) {
         let (shadow, inside) = (self.host, numbers(info.host));
         // Stores to the neighbours then pass at once.
         let claim_the_rest = |page| {
@@ -70,6 +71,7 @@ impl Ledger {
             history: History::new(info),
             copy: Some(copy),
             is_readable: OnceCell::new(),
+            frame,
             uploads: 0,
             has_news: [false; 2],
         });
@@ -132,7 +134,7 @@ impl Ledger {
         self.drop_blocks(range, |_| true);
     }
 
-    fn drop_blocks(&mut self, range: HostRange, is_over: impl Fn(&Block) -> bool) {
+    pub fn drop_blocks(&mut self, range: HostRange, is_over: impl Fn(&Block) -> bool) {
         for Device { blocks, .. } in self.devices.values_mut() {
             let over = blocks.overlapping(range).filter(|block| is_over(block));
             for host in over.map(|block| block.history.host).collect::<Vec<_>>() {

@@ -42,6 +42,7 @@ use crate::construct::{Construct, ConstructKind, QueueId};
 use crate::device::emulated::HostView;
 use crate::error::{Error, Result};
 use crate::event::{Direction, Event, EventKind, Observer, Phase};
+use crate::runtime::Host;
 
 /// The unused bytes that follow each allocation on a checked device.
 pub(crate) const RED_ZONE: usize = 64;
@@ -54,12 +55,13 @@ thread_local! {
 /// Nothing may call `free` while it holds the lock, since the hook on that takes it too.
 pub(crate) struct Checker {
     host: Shadow,
+    program: &'static dyn Host,
     ledger: Mutex<Ledger>,
 }
 
 impl Checker {
     /// `size` is the address space that each shadow may take.
-    pub fn new(size: usize) -> Result<Self> {
+    pub fn new(size: usize, program: &'static dyn Host) -> Result<Self> {
         let refuse = |reason: &dyn std::fmt::Display| {
             Error::unavailable(format!("cannot reserve the memory that `--check` needs: {reason}"))
         };
@@ -69,7 +71,7 @@ impl Checker {
         let host = Shadow::private(size).map_err(|error| refuse(&error))?;
         let (devices, pending) = (BTreeMap::new(), Vec::new());
         let ledger = Ledger { host, size, is_exhausted: false, now: 0, devices, pending };
-        Ok(Self { host, ledger: Mutex::new(ledger) })
+        Ok(Self { host, program, ledger: Mutex::new(ledger) })
     }
 
     pub fn host_shadow(&self) -> Shadow {
@@ -133,12 +135,17 @@ impl Checker {
 
 impl Observer for Checker {
     fn observe(&self, event: &Event<'_>) {
+        // Unwinding may call `free`.
+        let frame = match event.kind {
+            EventKind::Mapped(block) => self.program.frame_of(block.host.start()),
+            _ => None,
+        };
         let (ledger, number, construct) = (&mut *self.ledger(), event.device, event.construct);
         ledger.now += 1;
         ledger.pass_on_host_stores();
         match event.kind {
             EventKind::Allocated(range) => ledger.allocated(number, range, construct.site),
-            EventKind::Mapped(block) => ledger.mapped(number, &block),
+            EventKind::Mapped(block) => ledger.mapped(number, &block, frame),
             EventKind::Unmapped(block) => ledger.unmapped(number, &block, construct.site),
             EventKind::Freed(range) => ledger.freed(number, range, construct.site),
             EventKind::Transfer(Phase::Begin, copy) => {

@@ -57,6 +57,9 @@ pub(super) fn command(
     command.args(["-g", "-fPIE", "-pie"]).args(line.unfolding_flags()?);
     // A function that ends in a call to us would vanish from the stack, and its line with it.
     command.arg("-fno-optimize-sibling-calls");
+    if line.decomposes_kernels() {
+        command.arg("-gno-statement-frontiers");
+    }
     match flavour {
         Flavour::Gpu => command.args(line.gpu_flags()),
         _ if line.chooses_offload_target() => &mut command,
@@ -127,6 +130,13 @@ impl<'a> CommandLine<'a> {
         let name = self.compiler_name();
         ["fort", "f90", "f77"].iter().any(|part| name.contains(part))
             || self.sources().any(|(_, language)| language == Language::Fortran)
+    }
+
+    /// GCC cannot do that to a region with the markers that `-g` puts between statements.
+    fn decomposes_kernels(&self) -> bool {
+        self.flags
+            .iter()
+            .any(|flag| flag.as_encoded_bytes().ends_with(b"openacc-kernels=decompose"))
     }
 
     fn chooses_offload_target(&self) -> bool {

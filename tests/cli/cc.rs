@@ -61,3 +61,10 @@ fn a_source_that_requires_unified_memory_gets_a_note() {
     let outcome = offmap(["cc", "gcc", "-c", "a.c"]).current_dir(&folder).run();
     outcome.success().stderr_has("`requires unified_shared_memory`, in `a.c`, is not supported");
 }
+
+#[test]
+fn a_kernels_region_can_be_decomposed_with_debug_information() {
+    let text = "int main(void) {\nint a = 1;\n#pragma acc kernels copy(a)\n{ int b = a; a = b - 1; }\nreturn a;\n}";
+    let source = Source::c(text).openacc().flags(["-O2", "--param=openacc-kernels=decompose"]);
+    source.build().run(&[]).prints_only("");
+}

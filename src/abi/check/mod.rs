@@ -79,7 +79,7 @@ pub(super) fn connect(context: &Context) -> Result<()> {
     let checker = match CHECKER.get() {
         Some(checker) => checker,
         None => {
-            let checker = Checker::new(view.annex.len)?;
+            let checker = Checker::new(view.annex.len, &super::program::Program)?;
             CHECKER.get_or_init(|| Arc::new(checker))
         }
     };

@@ -28,6 +28,17 @@ thread_local! {
     static REPORTED: ManuallyDrop<RefCell<HashMap<usize, HostRange>>> = ManuallyDrop::default();
 }
 
+fn was_reported(resume: usize, address: HostAddr) -> bool {
+    let holds = |reported: &HashMap<_, HostRange>| {
+        reported.get(&resume).is_some_and(|it| it.contains(address))
+    };
+    REPORTED.with(|reported| reported.try_borrow().is_ok_and(|reported| holds(&reported)))
+}
+
+fn remember(resume: usize, about: HostRange) {
+    REPORTED.with(|reported| reported.try_borrow_mut().map(|mut it| it.insert(resume, about)).ok());
+}
+
 /// Returns whether the access is a mistake. The program may be about to read `errno`.
 #[cold]
 pub(super) fn judge(access: Access, range: Range<usize>, resume: usize) -> bool {
@@ -55,8 +66,7 @@ fn host_code(resume: usize) -> Construct {
 }
 
 fn judge_host(range: HostRange, resume: usize) -> bool {
-    let is_known = |known: &HostRange| known.contains(range.start());
-    if REPORTED.with(|it| it.try_borrow().is_ok_and(|it| it.get(&resume).is_some_and(is_known))) {
+    if was_reported(resume, range.start()) {
         return true;
     }
     let Some(verdict) = checker().and_then(|it| it.judge_host_load(range)) else { return false };
@@ -79,17 +89,16 @@ fn judge_host(range: HostRange, resume: usize) -> bool {
             copy
         }
     };
-    REPORTED.with(|it| it.try_borrow_mut().map(|mut it| it.insert(resume, about)).ok());
+    remember(resume, about);
     true
 }
 
 /// Runs the queue of `wait`, and returns whether that changes `range`.
 fn changes_early(range: HostRange, device: usize, wait: &Construct) -> bool {
-    // SAFETY: the program is about to read this memory.
     let digest = || {
-        twox_hash::XxHash3_64::oneshot(unsafe {
-            std::slice::from_raw_parts(range.start().as_ptr(), range.len())
-        })
+        // SAFETY: the program is about to read this memory.
+        let bytes = unsafe { std::slice::from_raw_parts(range.start().as_ptr(), range.len()) };
+        twox_hash::XxHash3_64::oneshot(bytes)
     };
     let before = digest();
     if let Some((context, checker)) = devices::if_open(device).zip(checker()) {
@@ -153,8 +162,7 @@ pub(super) fn device_address(access: Access, address: DeviceAddr, resume: usize)
         return;
     }
     let near = HostRange::new(HostAddr::new(address.get() - QUIET_DISTANCE), 2 * QUIET_DISTANCE);
-    let is_known = |known: &HostRange| known.contains(HostAddr::new(address.get()));
-    if REPORTED.with(|it| it.try_borrow().is_ok_and(|it| it.get(&resume).is_some_and(is_known))) {
+    if was_reported(resume, HostAddr::new(address.get())) {
         return;
     }
     keeping_errno(|| {
@@ -172,7 +180,7 @@ pub(super) fn device_address(access: Access, address: DeviceAddr, resume: usize)
                 constructs::innermost_exposure(),
             )
         });
-        REPORTED.with(|it| it.try_borrow_mut().map(|mut it| it.insert(resume, near)).ok());
+        remember(resume, near);
     });
 }
 

@@ -70,6 +70,29 @@ void freed_memory_starts_afresh(void) {
   }
 }
 
+static __attribute__((noipa)) void use_scratch(void) {
+  int scratch[N];
+#pragma acc parallel loop create(scratch)
+  for (int i = 0; i < N; i++) scratch[i] = -i;
+}
+
+static __attribute__((noipa, no_sanitize_thread)) void unseen_clear(int *a) {
+  for (int i = 0; i < N; i++) ((volatile int *)a)[i] = 0;
+}
+
+static __attribute__((noipa)) void use_zeros(void) {
+  int zeros[N];
+  unseen_clear(zeros);
+  for (int i = 0; i < N; i++) sink = zeros[i];
+}
+
+// Case
+void so_does_the_frame_of_another_call(void) {
+  use_zeros();
+  use_scratch();
+  use_zeros();
+}
+
 // Case
 void the_host_may_free_what_stays_on_the_device(void) {
   size_t size = 1 << 20;
