@@ -50,6 +50,9 @@ impl Context {
             Task::Send { host: range, bytes, .. } if *range == host => Some(bytes.clone()),
             _ => None,
         });
+        // The compiler names nothing twice, and the first copy would pass for a change by the host.
+        let mut earlier = job.tasks.iter().filter_map(Task::destination);
+        let sent = sent.filter(|_| !earlier.any(|written| written.overlaps(host)));
         (frame.is_some() || sent.is_some()).then_some(ReturnTrip {
             host,
             device,
