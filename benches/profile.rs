@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use support::Source;
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 const OPTIONS: [&[&str]; 5] =
     [&[], &["--summary"], &["--profile"], &["--trace", "trace.json"], &["--report", "report.html"]];
 

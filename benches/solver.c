@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { N = 512, STEPS = 3000 };
+enum { N = 512, STEPS = 1000 };
 
 int main(void) {
   double *grid = calloc(N * N, sizeof *grid), *next = calloc(N * N, sizeof *next), change = 0;

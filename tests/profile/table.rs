@@ -80,3 +80,20 @@ fn the_summary_counts_what_ran_and_lists_what_was_not_checked() {
         .stderr_has("but not loads and stores")
         .stderr_has("allowed missing-wait");
 }
+
+#[test]
+fn a_pointer_that_walks_an_array_keeps_one_name() {
+    let text = "#include <stdlib.h>
+struct row { double *values; };
+int main(void) {
+  struct row *rows = calloc(10, sizeof *rows);
+#pragma acc enter data copyin(rows[0:10])
+  for (struct row *row = rows; row < rows + 10; row++) {
+    row->values = calloc(128, sizeof(double));
+#pragma acc enter data copyin(row->values[0:128])
+  }
+}
+";
+    let outcome = build("main.c", text).run(&["--profile"]);
+    has_row(outcome.success(), "main.c:8 enter data row->values 10.0 KiB 10");
+}

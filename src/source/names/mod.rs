@@ -229,6 +229,11 @@ impl Scope {
         let areas = roots.flat_map(|root| self.areas(root).iter().map(move |area| (root, area)));
         let named = areas.filter(|(_, area)| area.holds(query)).filter_map(|(root, area)| {
             let mut name = parts::name(&self.explorer, area, query)?;
+            // The first of an array of structures is also what the pointer points to.
+            let with_arrow = |text: &str| text.replacen("[0].", "->", 1);
+            if query.mentions(&with_arrow(&name.path)) {
+                (name.text, name.path) = (with_arrow(&name.text), with_arrow(&name.path));
+            }
             let is_mentioned = query.mentions(&name.path);
             if let Some((1.., owner)) = &root.function {
                 name.owner = owner.clone().filter(|_| !is_mentioned);
