@@ -126,6 +126,14 @@ macro_rules! trampoline {
     };
 }
 
+/// The body of a naked function that goes on at the address in a static, and leaves no frame.
+#[cfg(feature = "capi")]
+macro_rules! jump_through {
+    ($target:path) => {
+        std::arch::naked_asm!("jmp qword ptr [rip + {}]", sym $target)
+    };
+}
+
 /// The body of a naked function that goes on to `$target`, with its return address as a further
 /// argument: the third, or the one in `$register`.
 #[cfg(feature = "capi")]
@@ -139,7 +147,7 @@ macro_rules! with_return_address {
 }
 
 #[cfg(feature = "capi")]
-pub(crate) use {trampoline, with_return_address};
+pub(crate) use {jump_through, trampoline, with_return_address};
 
 /// The part of an atomic integer that the standard library does not yet have in this size.
 #[cfg(feature = "capi")]

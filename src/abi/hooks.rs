@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use super::export::Call;
 use super::{check, devices, program};
 use crate::address::{HostAddr, HostRange};
+use crate::loader;
 
 /// The definition that ours hides: the C library's, or that of another allocator.
 pub(super) struct Next<F> {
@@ -24,6 +25,9 @@ static MEMALIGN: Next<unsafe extern "C" fn(*mut HostAddr, usize, usize) -> c_int
 static FREE: Next<unsafe extern "C" fn(HostAddr)> = Next::new(c"free");
 static REALLOC: Next<unsafe extern "C" fn(HostAddr, usize) -> HostAddr> = Next::new(c"realloc");
 static MUNMAP: Next<unsafe extern "C" fn(HostAddr, usize) -> c_int> = Next::new(c"munmap");
+
+/// A sanitizer's allocator serves its own start-up, but cannot yet tell sizes then.
+static IS_PREPARED: AtomicBool = AtomicBool::new(false);
 
 impl<F: Copy> Next<F> {
     pub const fn new(name: &'static CStr) -> Self {
@@ -53,8 +57,18 @@ impl<F: Copy> Next<F> {
 
 /// Looks the functions up now, since `dlsym` would later clear an error that the program has yet to read.
 pub(super) fn prepare() {
+    if IS_PREPARED.load(Relaxed) {
+        return;
+    }
     let _ = (MALLOC.unless_sought(), CALLOC.unless_sought(), FREE.unless_sought());
     let _ = (ALIGNED.get(), MEMALIGN.get(), REALLOC.get(), MUNMAP.get());
+    // A sanitizer knows the lengths itself, and judges leaks by the caller that it sees.
+    let is_sanitizer =
+        |name: &[u8]| [b"libasan", b"liblsan"].iter().any(|it| name.starts_with(*it));
+    if loader::find_map(|module| is_sanitizer(module.file_name()).then_some(())).is_some() {
+        bypass_allocation_hooks();
+    }
+    IS_PREPARED.store(true, Relaxed);
 }
 
 /// # Safety
@@ -62,7 +76,7 @@ pub(super) fn prepare() {
 #[inline]
 unsafe fn allocation(start: HostAddr) -> Option<HostRange> {
     // SAFETY: the allocation is live.
-    (!start.is_null())
+    (!start.is_null() && IS_PREPARED.load(Relaxed))
         .then(|| HostRange::new(start, unsafe { libc::malloc_usable_size(start.as_ptr()) }))
 }
 
@@ -84,26 +98,26 @@ fn note_freed(range: HostRange, call: Call) {
     }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn malloc(len: usize) -> HostAddr {
+unsafe extern "C" fn noting_malloc(len: usize) -> HostAddr {
     // SAFETY: the program's own call.
     MALLOC.unless_sought().map_or(HostAddr::NULL, |malloc| unsafe { noted(malloc(len)) })
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn calloc(count: usize, len: usize) -> HostAddr {
+unsafe extern "C" fn noting_calloc(count: usize, len: usize) -> HostAddr {
     // SAFETY: the program's own call.
     CALLOC.unless_sought().map_or(HostAddr::NULL, |calloc| unsafe { noted(calloc(count, len)) })
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn aligned_alloc(align: usize, len: usize) -> HostAddr {
+unsafe extern "C" fn noting_aligned_alloc(align: usize, len: usize) -> HostAddr {
     // SAFETY: the program's own call.
     unsafe { noted(ALIGNED.get()(align, len)) }
 }
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn posix_memalign(start: *mut HostAddr, align: usize, len: usize) -> c_int {
+unsafe extern "C" fn noting_posix_memalign(
+    start: *mut HostAddr,
+    align: usize,
+    len: usize,
+) -> c_int {
     // SAFETY: the program's own call, which has stored an allocation if it succeeds.
     unsafe {
         let failure = MEMALIGN.get()(start, align, len);
@@ -112,6 +126,34 @@ unsafe extern "C" fn posix_memalign(start: *mut HostAddr, align: usize, len: usi
         }
         failure
     }
+}
+
+/// Exports each name as a jump to its hook, or else straight to the next definition.
+macro_rules! allocators {
+    ($($name:ident: $hook:ident or $next:ident;)*) => {
+        $(mod $name {
+            use super::{AtomicPtr, c_void};
+
+            pub static TARGET: AtomicPtr<c_void> = AtomicPtr::new(super::$hook as *mut c_void);
+
+            #[unsafe(naked)]
+            #[unsafe(no_mangle)]
+            unsafe extern "C" fn $name() {
+                crate::arch::jump_through!(TARGET)
+            }
+        })*
+
+        fn bypass_allocation_hooks() {
+            $($name::TARGET.store($next.get() as *mut c_void, Relaxed);)*
+        }
+    };
+}
+
+allocators! {
+    malloc: noting_malloc or MALLOC;
+    calloc: noting_calloc or CALLOC;
+    aligned_alloc: noting_aligned_alloc or ALIGNED;
+    posix_memalign: noting_posix_memalign or MEMALIGN;
 }
 
 export!(

@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::fs::File;
 use std::io;
 use std::mem::MaybeUninit;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use rustix::fs::MemfdFlags;
 
@@ -53,8 +55,9 @@ pub(super) fn compile(
             .map_err(|error| Failure::io("write", &header, error))?;
         command.arg("-I").arg(scratch.path()).arg(Cache::open(library)?.library());
     }
-    let mut child = command.spawn().map_err(|error| advise(Failure::to_start(&command, error)))?;
     let held_signals = HeldSignals::new();
+    held_signals.release_in(&mut command);
+    let mut child = command.spawn().map_err(|error| advise(Failure::to_start(&command, error)))?;
     let outcome = match child.wait() {
         Ok(status) if status.success() => {
             into_memory(&program, source).map_err(|error| Failure::io("load", &program, error))
@@ -107,6 +110,16 @@ impl HeldSignals {
             libc::sigprocmask(libc::SIG_BLOCK, held.as_ptr(), before.as_mut_ptr());
             Self(before.assume_init())
         }
+    }
+
+    fn release_in(&self, child: &mut Command) {
+        let before = self.0;
+        let release = move || {
+            drop(Self(before));
+            Ok(())
+        };
+        // SAFETY: `sigprocmask` may be called between `fork` and `exec`.
+        unsafe { child.pre_exec(release) };
     }
 }
 

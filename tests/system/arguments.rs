@@ -142,8 +142,8 @@ fn frees_and_exits_without_a_partner() {
 #[test]
 fn a_mapping_far_larger_than_the_machine_is_refused() {
     check(&[
-        ("acc_create(malloc(1), 1ul << 44)", Error("out-of-memory")),
-        ("acc_copyin(malloc(1), 1ul << 44)", Error("out-of-memory")),
+        ("acc_create((void *)(1ul << 40), 1ul << 44)", Error("out-of-memory")),
+        ("acc_copyin((void *)(1ul << 40), 1ul << 44)", Error("out-of-memory")),
         ("assert(!acc_malloc(1ul << 44))", CarriesOn),
     ]);
 }

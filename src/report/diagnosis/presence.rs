@@ -6,7 +6,7 @@ use crate::code::Code;
 use crate::construct::ConstructKind;
 use crate::report::{Bytes, Finding, Fix, Scene, Spot, Subject, Verb};
 use crate::snapshot::{AllocationInfo, BlockInfo};
-use crate::source::Item;
+use crate::source::{Item, Memory};
 
 pub(super) fn absent(scene: &Scene, range: HostRange, earlier: Option<AllocationInfo>) -> Finding {
     let Scene { here, construct, .. } = scene;
@@ -127,6 +127,14 @@ pub(super) fn partial(scene: &Scene, range: HostRange, block: &BlockInfo) -> Fin
         let edit = there.insert_before(&first).filter(|_| there.precedes(&scene.here));
         return finding
             .fix(Fix::new("map a structure before its members, and only once", edit).sketched());
+    }
+    if Memory::open().allocation_size(range.start().get()).is_some_and(|len| len < range.len()) {
+        let first = there.item(&earlier).filter(|_| there.shares_function(&scene.here));
+        let edit = (scene.here.item(&data).zip(first))
+            .and_then(|(item, first)| scene.here.replace_item(item, &first.text));
+        return finding
+            .note("the section is longer than its allocation on the host")
+            .fix(Fix::new("name no more than was mapped", edit));
     }
     let is_whole = |item: &Item| item.text == item.path && earlier.path() == data.path();
     if block.host.start() == range.start() && there.item(&earlier).is_some_and(is_whole) {
