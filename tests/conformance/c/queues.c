@@ -249,7 +249,7 @@ void a_late_copy_reaches_later_uses_of_its_own_variable_only(void)
 void each_clause_on_one_local_array_copies_back(void)
 {
     int a[4] = {0}, *front = a, *whole = a;
-#pragma acc serial copyout(front[0:2]) copy(whole[0:4]) async(1)
+#pragma acc serial copy(whole[0:4]) copyout(front[0:2]) async(1)
     front[0] = whole[3] = 7;
 #pragma acc wait
     assert(a[0] == 7 && a[3] == 7);
