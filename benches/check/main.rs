@@ -6,6 +6,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+use std::collections::HashMap;
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
@@ -24,7 +25,7 @@ struct Sample {
 }
 
 fn main() {
-    println!("{:<9} {:<26} {:>7} {:>8} {:>13}", "", "", "seconds", "to plain", "extra/mapped");
+    println!("{:<9} {:<28} {:>7} {:>8} {:>13}", "", "", "seconds", "to plain", "extra/mapped");
     for name in ["stencil", "chase"] {
         let source = || Source::file(format!("benches/check/{name}.c")).openacc().flags(["-O2"]);
         let (plain, checked) = (source().build(), source().checked().build());
@@ -50,7 +51,7 @@ fn main() {
             assert_eq!(*line, best(0).line, "{tool}");
             let extra = (*memory as f64 - best(baseline).memory as f64) / mapped;
             let (seconds, ratio) = (time.as_secs_f64(), time.div_duration_f64(best(1).time));
-            println!("{name:<9} {tool:<28} {seconds:>5.2} {ratio:>8.1} {extra:>13.2}");
+            println!("{name:<9} {tool:<28} {seconds:>7.2} {ratio:>8.1} {extra:>13.2}");
         }
     }
 }
@@ -78,7 +79,9 @@ fn memory_of(variable: &str) -> usize {
             let size = line.strip_prefix("Pss_Anon:").or(line.strip_prefix("Pss_Shmem:"))?;
             size.trim_end_matches("kB").trim().parse::<usize>().ok()
         });
-        Some(sizes.sum::<usize>() << 10)
+        Some((rollup.lines().next()?.to_owned(), sizes.sum::<usize>() << 10))
     };
-    fs::read_dir("/proc").unwrap().filter_map(of_process).sum()
+    // The device's warden has the program's own address space, whose bounds are the first line.
+    let spaces: HashMap<_, _> = fs::read_dir("/proc").unwrap().filter_map(of_process).collect();
+    spaces.values().sum()
 }
