@@ -4,6 +4,7 @@
 //! want a hash table, whose upkeep would miss the cache for every new block. So that is built only
 //! once such queries have cost as much as building it, and is dropped when it is full.
 
+use std::hint::black_box;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -39,10 +40,10 @@ impl Index {
         range: HostRange,
         blocks: &'a Slab<Block>,
     ) -> Option<(BlockId, &'a Block)> {
-        let id = *self
-            .by_start
-            .get()?
-            .find(hash(range.start()), |&id| blocks[id as usize].host.start() == range.start())?;
+        let (table, hash) = (self.by_start.get()?, hash(range.start()));
+        // A search reads a tag, and then a bucket near this one. So both miss the cache at once.
+        black_box(table.get_bucket(hash as usize & (table.num_buckets() - 1)).copied());
+        let id = *table.find(hash, |&id| blocks[id as usize].host.start() == range.start())?;
         let block = &blocks[id as usize];
         (range.len() <= block.host.len()).then_some((id, block))
     }

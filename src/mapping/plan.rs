@@ -16,7 +16,7 @@ use crate::policy::PointerUpdate;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Request<'a> {
     pub(super) clauses: &'a [Clause],
-    pub(super) rules: Rules,
+    pub(super) rules: &'static Rules,
     pub(super) site: Site,
     pub(super) policy: PointerUpdate,
 }
@@ -172,7 +172,7 @@ impl Plan {
     }
 
     #[cold]
-    pub(super) fn depart(&mut self, rules: Rules, departure: Departure) {
+    pub(super) fn depart(&mut self, rules: &Rules, departure: Departure) {
         if rules.runs_on_libgomp {
             self.warn(departure);
         }

@@ -40,19 +40,25 @@ impl Rules {
         runs_on_libgomp: true,
     };
 
-    pub const fn of(model: Model) -> Self {
+    const OPENMP: Self = Self {
+        counting: Counting::PerConstruct,
+        attaching: Attaching::OnCreation,
+        copies_keep_pointers: true,
+        ..Self::OPENACC
+    };
+
+    const PERSISTENT: Self =
+        Self { copies_keep_pointers: true, runs_on_libgomp: false, ..Self::OPENACC };
+
+    const RUST: Self = Self { pointers_have_lengths: true, ..Self::PERSISTENT };
+
+    #[inline]
+    pub const fn of(model: Model) -> &'static Self {
         match model {
-            Model::OpenAcc => Self::OPENACC,
-            Model::OpenMp => Self {
-                counting: Counting::PerConstruct,
-                attaching: Attaching::OnCreation,
-                copies_keep_pointers: true,
-                ..Self::OPENACC
-            },
-            Model::Rust => Self { pointers_have_lengths: true, ..Self::of(Model::Persistent) },
-            Model::Persistent => {
-                Self { copies_keep_pointers: true, runs_on_libgomp: false, ..Self::OPENACC }
-            }
+            Model::OpenAcc => &Self::OPENACC,
+            Model::OpenMp => &Self::OPENMP,
+            Model::Persistent => &Self::PERSISTENT,
+            Model::Rust => &Self::RUST,
         }
     }
 }

@@ -71,8 +71,11 @@ impl Shadows {
     }
 
     pub fn forget(&mut self, block: HostRange) {
+        let mut rest = block;
         loop {
-            let Some((slot, key)) = self.keys_in(block).next() else { return };
+            let Some((slot, key)) = self.keys_in(rest).next() else { return };
+            // Searching from the block's start each time would leave the map's recent run.
+            rest = HostRange::between(slot.max(block.start()), block.end());
             self.by_slot.remove(slot);
             self.records.remove(key as usize);
         }
