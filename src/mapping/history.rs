@@ -38,8 +38,17 @@ impl History {
     }
 
     pub fn of_device(&self, address: DeviceAddr) -> Option<AllocationInfo> {
+        self.freed_at(address).next()
+    }
+
+    pub fn freed_by_program(&self, address: DeviceAddr) -> Option<AllocationInfo> {
+        self.freed_at(address).find(|freed| freed.host.is_none())
+    }
+
+    /// The latest comes first.
+    fn freed_at(&self, address: DeviceAddr) -> impl Iterator<Item = AllocationInfo> {
         let freed = self.gone.iter().rev().filter(|(_, is_freed)| *is_freed);
-        freed.map(|(freed, _)| *freed).find(|freed| freed.device.contains(address))
+        freed.map(|(freed, _)| *freed).filter(move |freed| freed.device.contains(address))
     }
 
     pub fn of_host(&self, address: HostAddr) -> Option<AllocationInfo> {

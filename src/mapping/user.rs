@@ -90,19 +90,20 @@ impl Table {
         else {
             return Err(Error::invalid(format!("cannot map {} bytes onto {device}", host.len())));
         };
-        let nearest = self.allocation_at(device);
+        let nearest = self.allocation_meant_by(device);
         if nearest.is_some_and(|allocation| !allocation.device.encloses(target)) {
             return Err(ErrorKind::OutOfBounds { range: target, nearest, fault: None }.into());
         }
+        let freed = nearest.filter(|allocation| allocation.freed_at.is_some());
         let on_host = self.overlapping(host).next().map(|id| self.info(id));
         // GCC's tests give a declared variable's copy a second name.
         let on_device = self.find_on_device(target).filter(|it| it.lifetime != Lifetime::Declared);
-        if let Some(block) = on_host.or(on_device) {
+        if let Some(block) = on_host.or(on_device.filter(|_| freed.is_none())) {
             return Err(ErrorKind::AlreadyPresent { range: host, block }.into());
         }
         let mut block = Block::new(host, device, Lifetime::UserMapped, site);
         // One of GCC's tests does this, so the block gets memory of its own (MEMORY-7).
-        if let Some(allocation) = nearest.filter(|allocation| allocation.freed_at.is_some()) {
+        if let Some(allocation) = freed {
             let own = storage.allocate(host.len(), USER_ALIGNMENT)?;
             (block.device, block.backing) = (own.start(), Backing::Own);
             plan.record(|| EventKind::Allocated(own));
@@ -112,6 +113,17 @@ impl Table {
         self.clock += 1;
         self.insert(block, plan);
         Ok(())
+    }
+
+    /// A GPU reuses memory at once, so what the program freed may since have gone to blocks whose
+    /// addresses it was never given.
+    fn allocation_meant_by(&mut self, address: DeviceAddr) -> Option<AllocationInfo> {
+        let latest = self.allocation_at(address)?;
+        let block = latest.host.and_then(|host| self.holding(host)).map(|id| self.block(id));
+        let is_stand_in = block
+            .is_some_and(|it| it.lifetime == Lifetime::UserMapped && it.backing == Backing::Own);
+        let is_unseen = is_stand_in || latest.freed_at.is_some();
+        self.history.freed_by_program(address).filter(|_| is_unseen).or(Some(latest))
     }
 
     /// Ends a mapping that [`Self::map_onto`] made. The device memory stays the program's. The

@@ -83,6 +83,12 @@ fn kept_memory_gives_way_to_an_allocation() {
 }
 
 #[test]
+fn mappings_onto_freed_memory_stay_apart_when_it_is_reused() {
+    let outcome = on_mock(&source("freed.c").openacc().build()).run();
+    outcome.success().stderr_has("warning[mapped-onto-freed]");
+}
+
+#[test]
 fn several_gpus_have_separate_memories() {
     on_mock(&source("several.c").openmp().build()).env("MOCK_GPUS", "3").run().prints_only("");
 }
