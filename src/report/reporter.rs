@@ -38,7 +38,6 @@ pub(crate) enum Survival {
 pub(crate) struct Printed {
     pub level: Severity,
     pub code: Code,
-    pub message: String,
     /// All of it, with its source, as plain text.
     pub text: String,
     stack: Vec<Frame>,
@@ -214,7 +213,6 @@ impl State {
         self.printed.push(Printed {
             level,
             code: finding.code,
-            message: finding.message.clone(),
             text: plain(&text::render(level, finding)),
             stack: distinct_calls(finding.stack()),
         });
