@@ -4,7 +4,7 @@
 mod support;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Instant;
 
 use support::{Program, Source, command, repository};
@@ -19,8 +19,16 @@ const WORKLOADS: [[&str; 2]; 7] = [
     ["halo", "100000"],
     ["launch", "100000"],
 ];
-const ONE_REGION: &str =
-    "int main(void) {\n  int x = 1;\n#pragma acc serial copy(x)\n  x = 0;\n  return x;\n}\n";
+/// It then sleeps for a second for each argument.
+const ONE_REGION: &str = "#include <unistd.h>
+int main(int argc, char **argv) {
+  int x = 1;
+#pragma acc serial copy(x)
+  x = 0;
+  sleep(argc - 1);
+  return x;
+}
+";
 
 fn main() {
     let filter = std::env::args().skip(1).find(|word| !word.starts_with('-')).unwrap_or_default();
@@ -37,7 +45,9 @@ fn main() {
     if "launch".contains(&filter) {
         compare("OpenMP, all threads", ["launch", "100000"], None, &openmp, llvm.as_deref());
     }
-    for (name, measure) in [("scale", scale as fn()), ("start", start), ("compute", compute)] {
+    let others: [(_, fn()); _] =
+        [("scale", scale), ("start", start), ("idle", idle), ("compute", compute)];
+    for (name, measure) in others {
         if name.contains(&filter) {
             measure();
         }
@@ -100,14 +110,25 @@ fn start() {
     );
 }
 
+fn idle() {
+    let program = Source::c(ONE_REGION).openacc().build();
+    let mut runs = [program.command(&[]), program.command(&[])];
+    runs[1].arg("sleep");
+    let times = medians(&mut runs, ROUNDS, processor_seconds);
+    println!(
+        "\nIts processor time: {:.1} ms, and {:.1} ms if it then idles for a second.",
+        times[0] * 1e3,
+        times[1] * 1e3
+    );
+}
+
 fn compute() {
     let program = Source::file("benches/solver.c").openacc().flags(["-O2"]).build();
-    let times = medians(&mut [program.command(&[]), program.alone()], ROUNDS, seconds);
-    println!(
-        "\nA compute-bound solver: {:.2} s, {:.2} times the host's.",
-        times[0],
-        times[0] / times[1]
-    );
+    let mut runs = [program.command(&[]), program.alone()];
+    let one = medians(&mut runs, 3 * ROUNDS, seconds);
+    println!("\nA compute-bound solver: {:.2} s, {:.2} times the host's.", one[0], one[0] / one[1]);
+    let two = medians(&mut runs, 3 * ROUNDS, seconds_for_two);
+    println!("Two at once: {:.2} s, {:.2} times the host's.", two[0], two[0] / two[1]);
 }
 
 /// The runs take turns, so that other load counts against no one.
@@ -138,4 +159,29 @@ fn seconds(run: &mut Command) -> f64 {
     let start = Instant::now();
     numbers(run);
     start.elapsed().as_secs_f64()
+}
+
+fn seconds_for_two(run: &mut Command) -> f64 {
+    let start = Instant::now();
+    for mut child in [(); 2].map(|()| run.stdout(Stdio::null()).spawn().unwrap()) {
+        assert!(child.wait().unwrap().success(), "{run:?}");
+    }
+    start.elapsed().as_secs_f64()
+}
+
+/// A program waits for its device, so the device's time counts too.
+fn processor_seconds(run: &mut Command) -> f64 {
+    let children = || {
+        // SAFETY: `rusage` is made of integers, and the call only fills it.
+        let usage = unsafe {
+            let mut usage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+            usage
+        };
+        let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+        seconds(usage.ru_utime) + seconds(usage.ru_stime)
+    };
+    let before = children();
+    numbers(run);
+    children() - before
 }

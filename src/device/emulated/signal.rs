@@ -98,7 +98,8 @@ mod system {
     use super::Duration;
 
     pub const SPINS: u32 = 48;
-    /// About what it costs to sleep and be woken.
+    /// About what it costs to sleep and be woken. A waiter that stays longer looks busy to the
+    /// scheduler, which may then put two programs' devices on one core.
     pub const PATIENCE: Duration = Duration::from_micros(60);
 
     /// It may return early.
