@@ -49,6 +49,12 @@ impl Interrupted<'_> {
         }
     }
 
+    /// # Safety
+    /// The code at `instruction` can go on with the thread's registers and stack.
+    pub unsafe fn resume_at(&mut self, instruction: usize) {
+        self.0[libc::REG_RIP as usize] = instruction as libc::greg_t;
+    }
+
     /// Goes back into the call that led to a bad address, where an unwinder can start.
     ///
     /// # Safety

@@ -10,7 +10,7 @@ use super::perform::host_pointer;
 use crate::address::{DeviceAddr, DeviceRange, HostAddr, HostRange, POINTER_SIZE};
 use crate::construct::Site;
 use crate::device::{Failure, POISON, UNSET_POINTERS};
-use crate::error::{Error, ErrorKind, Fault, StrayPointer};
+use crate::error::{Access, Error, ErrorKind, Fault, StrayPointer};
 use crate::event::DeviceMemory;
 use crate::mapping::{Scope, Table};
 use crate::snapshot::{BlockInfo, Lifetime, PointerState};
@@ -143,8 +143,10 @@ impl Search<'_> {
             let target = nulled.iter().find_map(|pointer| self.table.find(meant(pointer)));
             return ErrorKind::HostPointerOnDevice { address, fault, target, earlier, nulled };
         }
-        if let Some(pointer) =
-            if near_null { self.null_on_device() } else { self.aimed_at(address) }
+        // Code cannot be mapped, so no attach would mend a call.
+        if fault.access != Some(Access::Call)
+            && let Some(pointer) =
+                if near_null { self.null_on_device() } else { self.aimed_at(address) }
         {
             return ErrorKind::UnattachedPointer { pointer, fault };
         }

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use crate::support::{Outcome, Run, available, offmap, scratch_with};
+use crate::support::{Outcome, Run, available, command, offmap, scratch_with};
 
 const QUERIES_C: &str = r#"
 #include <omp.h>
@@ -106,4 +106,40 @@ fn a_declared_pointer_is_attached_without_the_compilers_table() {
     run("", "a.c", DECLARED_POINTER).prints_only("3 5\n");
     let Some(folder) = gcc16() else { return };
     run(folder, "a.c", DECLARED_POINTER).success().no_findings().stdout_is("3 5\n");
+}
+
+const INDIRECT_LIBRARY: &str = "#pragma omp begin declare target indirect
+int triple(int x) { return 3 * x; }
+#pragma omp end declare target";
+
+const INDIRECT: &str = r#"#include <stdio.h>
+int triple(int);
+int offset = 1;
+int shift(int x) { return x + offset; }
+int direct(int x) { return x; }
+#pragma omp declare target enter(offset, direct)
+#pragma omp declare target enter(shift) indirect
+int main(int argc, char **argv) {
+    int (*calls[])(int) = {shift, argc > 1 ? direct : triple}, sum = 0;
+    offset = 100;
+    #pragma omp target parallel for num_threads(2) map(to: calls) reduction(+: sum)
+    for (int i = 0; i < 4; i++)
+        sum += calls[i % 2](i);
+    printf("%d\n", sum);
+}"#;
+
+#[test]
+fn a_host_pointer_to_an_indirect_function_calls_the_devices_copy() {
+    let Some(folder) = gcc16() else { return };
+    let sources = scratch_with(&[("a.c", INDIRECT), ("library.c", INDIRECT_LIBRARY)]);
+    for arguments in [
+        ["-shared", "-fPIC", "library.c", "-olibrary.so"],
+        ["a.c", "library.so", "-Wl,-rpath,$ORIGIN", "-oa"],
+    ] {
+        let mut gcc = command(folder.join("gcc"));
+        gcc.args(["-fopenmp", "-O2"]).args(arguments).current_dir(&sources).run().success();
+    }
+    offmap(["run", "./a"]).current_dir(&sources).run().success().no_findings().stdout_is("16\n");
+    let direct = offmap(["run", "./a", "direct"]).current_dir(&sources).run();
+    direct.fails_with("host-pointer-on-device");
 }

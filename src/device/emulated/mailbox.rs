@@ -66,6 +66,8 @@ pub(super) enum Message {
     Share { pages: DeviceRange, initialized: usize, offset: usize },
     /// The words are triples: the start and length of some pages, and a `Protection`.
     Protect,
+    /// The words are pairs: an indirect function's address on the host and on the device.
+    Redirect,
     /// From a region that is running: the mailbox holds a question. The reply is `Done`.
     Question,
 }

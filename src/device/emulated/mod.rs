@@ -8,10 +8,12 @@
 //! | `statics`, `module` | host | The device's copies of static variables |
 //! | `spawn`, `process` | host | Starting the device, talking to it, and noticing its end |
 //! | `server`, `openmp`, `trap` | device | Running regions, and recording their faults |
+//! | `indirect` | device | Calls through the host's address of a function |
 //! | `annex` | both | Shared memory, and questions to the host, for `--check` |
 
 mod annex;
 mod heap;
+mod indirect;
 mod mailbox;
 mod memory;
 mod module;

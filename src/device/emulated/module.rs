@@ -48,12 +48,14 @@ pub(super) struct Writable {
     pub initialized_end: HostAddr,
 }
 
-/// What a module's file says of its declared variables.
+/// What a module's file says of its declared variables and functions.
 #[derive(Default)]
 pub(super) struct Declarations {
     /// Those that exist on the device for the whole run.
     pub variables: Vec<HostRange>,
-    /// Whether it has regions, but its compiler records no list of such variables.
+    /// Those that a region may call through a pointer that the host made.
+    pub indirect_functions: Vec<HostAddr>,
+    /// Whether it has regions, but its compiler records no list of declared variables.
     pub is_unlisted: bool,
 }
 
@@ -110,23 +112,32 @@ impl Module {
     pub fn declarations(&self) -> Option<Declarations> {
         let file = ReadCache::new(File::open(OsStr::from_bytes(self.path()?.to_bytes())).ok()?);
         let elf = ElfFile64::<Endianness, _>::parse(&file).ok()?;
-        let Some(section) = elf.section_by_name(".gnu.offload_vars") else {
-            let mut imports = elf.dynamic_symbols().filter(ObjectSymbol::is_undefined);
-            let is_unlisted = elf.section_by_name(".gnu.offload_funcs").is_none()
-                && imports.any(|symbol| symbol.name().is_ok_and(|name| LAUNCHERS.contains(&name)));
-            return Some(Declarations { variables: Vec::new(), is_unlisted });
-        };
-        let start = HostAddr::new(self.bias).wrapping_add(section.address() as usize);
-        let table = HostRange::checked(start, section.size() as usize)?;
-        if !self.extent.encloses(table) || table.is_empty() {
-            return Some(Declarations::default());
-        }
-        let count = table.len() / size_of::<[usize; 2]>();
-        // SAFETY: the section is loaded, and the loader has relocated its pairs of address and size.
-        let pairs = unsafe { std::slice::from_raw_parts(start.as_ptr::<[usize; 2]>(), count) };
-        let variables = (pairs.iter())
+        let words = |name| elf.section_by_name(name).map(|section| self.words_of(&section));
+        let (listed, indirect) = (words(".gnu.offload_vars"), words(".gnu.offload_ind_funcs"));
+        let mut imports = elf.dynamic_symbols().filter(ObjectSymbol::is_undefined);
+        let is_unlisted = listed.is_none()
+            && elf.section_by_name(".gnu.offload_funcs").is_none()
+            && imports.any(|symbol| symbol.name().is_ok_and(|name| LAUNCHERS.contains(&name)));
+        let variables = (listed.unwrap_or_default().as_chunks().0.iter())
             .filter(|&&[address, size]| address != 0 && size != 0 && size & LINK_FLAG == 0)
             .map(|&[address, size]| HostRange::new(HostAddr::new(address), size));
-        Some(Declarations { variables: variables.collect(), is_unlisted: false })
+        let functions = indirect.unwrap_or_default().iter().filter(|&&address| address != 0);
+        Some(Declarations {
+            variables: variables.collect(),
+            indirect_functions: functions.copied().map(HostAddr::new).collect(),
+            is_unlisted,
+        })
+    }
+
+    /// One of GCC's tables, as the loader has relocated it.
+    fn words_of<'a>(&self, section: &impl ObjectSection<'a>) -> &[usize] {
+        let start = HostAddr::new(self.bias).wrapping_add(section.address() as usize);
+        let table = HostRange::checked(start, section.size() as usize);
+        let Some(table) = table.filter(|&table| self.extent.encloses(table) && !table.is_empty())
+        else {
+            return &[];
+        };
+        // SAFETY: the section is loaded, and holds words.
+        unsafe { std::slice::from_raw_parts(start.as_ptr(), table.len() / size_of::<usize>()) }
     }
 }

@@ -214,6 +214,16 @@ impl Process {
         })
     }
 
+    /// Lets regions call these functions through their host addresses.
+    pub fn redirect(&self, functions: &[HostAddr]) -> Result<()> {
+        let pair =
+            |&host: &HostAddr| Ok([host.get(), host.get().wrapping_add(self.shift_of(host)?)]);
+        functions.chunks(WORDS / 2).try_for_each(|batch| {
+            let words: Vec<_> = batch.iter().map(pair).collect::<Result<_>>()?;
+            self.request(Message::Redirect, bytemuck::cast_slice(&words)).map(drop)
+        })
+    }
+
     fn request(&self, message: Message, bytes: &[u8]) -> Result<usize> {
         let _turn = lock(&self.control);
         // SAFETY: the mutex makes the lane ours.

@@ -15,7 +15,7 @@ use super::memory::{ARENA_OFFSET, Mapping, map_arena};
 use super::openmp::Initial;
 use super::signal::Turn;
 use super::spawn::{DEVICE_NAME, MEMORY_FD, STDERR_FD, STDOUT_FD};
-use super::{Annex, DeviceView, trap};
+use super::{Annex, DeviceView, indirect, trap};
 use crate::address::{DeviceAddr, DeviceRange};
 use crate::arch::PAGE;
 use crate::event::Geometry;
@@ -166,6 +166,7 @@ unsafe fn obey(letter: &mut Letter) -> io::Result<usize> {
             Message::Protect => {
                 letter.words().as_chunks().0.iter().try_for_each(|&change| protect(change))?
             }
+            Message::Redirect => indirect::register(letter.words().as_chunks().0),
             other => unreachable!("{other:?} is no request"),
         }
     }

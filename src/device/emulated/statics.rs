@@ -85,6 +85,7 @@ impl Statics {
             if !declarations.variables.is_empty() || module.extent.contains(code) {
                 Library::pin(&module.name);
             }
+            self.process.redirect(&declarations.indirect_functions)?;
             self.is_unlisted |= declarations.is_unlisted;
             variables.extend(declarations.variables);
         }

@@ -5,6 +5,7 @@ use std::ffi::{c_int, c_void};
 
 use twox_hash::XxHash3_64;
 
+use super::indirect;
 use super::mailbox::{Cause, CodeAddress, Crash, Lane, MOST_FRAMES, Stack};
 use super::server::mailbox;
 use super::signal::Turn;
@@ -60,8 +61,17 @@ pub(super) fn module_id(module: &Loaded<'_>) -> u64 {
 
 unsafe extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let Some(mailbox) = mailbox() else { return };
-    // SAFETY: these are the kernel's arguments, and the thread never resumes.
-    if mailbox.record_crash(|| unsafe { describe(signal, &*info, Interrupted::new(context)) }) {
+    // SAFETY: these are the kernel's arguments.
+    let (info, mut thread) = unsafe { (&*info, Interrupted::new(context)) };
+    if signal == libc::SIGSEGV
+        && thread.access() == Access::Call
+        && let Some(function) = indirect::translate(thread.instruction())
+    {
+        // SAFETY: it is the same function as the one that was called.
+        return unsafe { thread.resume_at(function) };
+    }
+    // SAFETY: the thread never resumes.
+    if mailbox.record_crash(|| unsafe { describe(signal, info, thread) }) {
         crate::stdio::flush_stdout();
     }
     while mailbox.crash().is_none() {
